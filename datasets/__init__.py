@@ -1,0 +1,1 @@
+"""Small examples, and generators of synthetic sets."""

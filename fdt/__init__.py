@@ -1,0 +1,1 @@
+"""Fuzzy decision trees that live in the database."""

@@ -1,0 +1,1 @@
+"""What Python programs call. The command line adds nothing but parsing and printing."""

@@ -1,0 +1,1 @@
+"""A model as a file: JSON, DOT or an HTML report."""

@@ -1,0 +1,1 @@
+"""The learners. They know no database and print nothing."""

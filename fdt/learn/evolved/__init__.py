@@ -1,0 +1,1 @@
+"""Trees found by genetic search."""

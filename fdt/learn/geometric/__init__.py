@@ -1,0 +1,1 @@
+"""Oblique trees from clustering hyperplanes, alone or boosted."""

@@ -1,0 +1,1 @@
+"""Ensembles of trees whose structure is drawn without labels."""

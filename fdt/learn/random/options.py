@@ -1,0 +1,10 @@
+"""The options of the random learner."""
+
+from dataclasses import dataclass
+
+from fdt.learn.options import Options
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RandomOptions(Options):
+    pass

@@ -1,0 +1,88 @@
+"""Where a learner gets its rows: memory, a file on disk or a cluster, all asked the same way."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from fdt.data.features import Feature
+
+Result = TypeVar("Result")
+
+
+class Batch(NamedTuple):
+    """Encoded training rows."""
+
+    columns: np.ndarray  # float64 (features, rows); see fdt.data.encoding
+    labels: np.ndarray  # int32 class indices
+    weights: np.ndarray  # float64, above zero
+    numbers: np.ndarray  # int64, unique in the source: what random draws are keyed by
+
+    def take(self, rows: np.ndarray) -> "Batch":
+        """The rows with these indices."""
+        return Batch(self.columns.take(rows, axis=1), *(array[rows] for array in self[1:]))
+
+
+def concatenate(batches: Iterable[Batch]) -> Batch:
+    return Batch(*(np.concatenate(arrays, axis=-1) for arrays in zip(*batches, strict=True)))
+
+
+class Source(Protocol):
+    """Training rows that can be visited any number of times, a batch at a time."""
+
+    @property
+    def features(self) -> Sequence[Feature]: ...
+
+    @property
+    def classes(self) -> Sequence[str]: ...
+
+    @property
+    def n_rows(self) -> int: ...
+
+    @property
+    def rows_in_memory(self) -> int:
+        """The most rows that a learner may hold at once; `n_rows` if they all fit."""
+
+    def map(self, function: Callable[[Batch], Result]) -> Iterable[Result]:
+        """One pass. `function` may run in another process, and should return little."""
+
+
+@dataclass(frozen=True)
+class MemorySource:
+    features: Sequence[Feature]
+    classes: Sequence[str]
+    batch: Batch
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.batch.labels)
+
+    @property
+    def rows_in_memory(self) -> int:
+        return self.n_rows
+
+    def map(self, function: Callable[[Batch], Result]) -> Iterable[Result]:
+        return [function(self.batch)]
+
+
+def uniforms(numbers: np.ndarray, seed: int) -> np.ndarray:
+    """A draw in [0, 1) per row that depends on nothing but its number and the seed (SplitMix64)."""
+    start = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+    bits = numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + start
+    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
+    return ((bits ^ (bits >> 31)) >> 11) * 2.0**-53
+
+
+def sample(source: Source, size: int, seed: int) -> Batch:
+    """About `size` rows drawn evenly from the whole source, or all rows if there are no more."""
+    chance = size / source.n_rows
+
+    def draw(batch: Batch) -> Batch:
+        if chance >= 1:
+            return batch
+        return batch.take(np.flatnonzero(uniforms(batch.numbers, seed) < chance))
+
+    batches = list(source.map(draw))
+    return batches[0] if len(batches) == 1 else concatenate(batches)

@@ -1,0 +1,1 @@
+"""The one model that every learner produces, and what can be asked of it."""

@@ -1,0 +1,1 @@
+"""SQL dialects, and a model as a query."""

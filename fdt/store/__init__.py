@@ -1,0 +1,1 @@
+"""One schema per set: its rows, statistics, models, decisions and rulings."""

@@ -1,0 +1,1 @@
+"""Alembic revisions, applied to each set's schema."""
