@@ -10,10 +10,11 @@ from fdt.data.encoding import decimals_of
 from fdt.data.features import Feature
 from fdt.errors import FdtError
 from fdt.learn.learners import algorithm_of
-from fdt.learn.options import DEFAULT_SEED, Options
+from fdt.learn.options import Options
 from fdt.learn.source import Batch, Result, Source, sample
 from fdt.learn.weighting import class_weights_of, costs_of
 from fdt.model.model import Model
+from fdt.options import DEFAULT_SEED
 from fdt.progress import SILENT, Progress
 
 _ROWS_FOR_DECIMALS = 500
