@@ -57,7 +57,7 @@ def _draw_modems(random: np.random.Generator, numbers: np.ndarray) -> dict:
         "upstream_snr_db": up_snr,
         "corrected_percent": corrected,
         "uncorrected_percent": uncorrected,
-        "microreflection_dbc": -36 + 5 * echo + noise(1.5),
+        "microreflection_dbc": -36 + 24 * np.tanh(echo / 4) + noise(1.5),
         "latency_ms": latency,
         "jitter_ms": 0.12 * latency * np.exp(0.3 * ingress + noise(0.25)),
     }
