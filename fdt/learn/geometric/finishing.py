@@ -1,0 +1,113 @@
+"""From a grown tree to the common model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fdt.data.features import Feature
+from fdt.kernels import kernel
+from fdt.learn.geometric.growing import Tree
+from fdt.learn.geometric.rounding import cut_between, round_plane
+from fdt.learn.geometric.rows import Rows
+from fdt.model.building import blank_nodes, set_ramps
+from fdt.model.model import LEAF, PLANE, Members, Model, Nodes, Planes
+
+# A node's class shares are drawn towards its parent's as if by this many rows.
+_PRIOR_ROWS = 2.0
+
+
+def model_of(tree: Tree, rows: Rows, features: Sequence[Feature], classes: Sequence[str]) -> Model:
+    """The tree with smoothed class shares as scores, and `counts` under the rows' weights."""
+    splits, addends = tree.splits, tree.addends.copy()
+    nodes = blank_nodes(tree.parent, splits.feature)
+    weight = splits.totals.sum(axis=1)
+    nodes.split_score[:] = np.maximum(splits.gain, 0) / weight
+    nodes.gap_share[1:] = weight[1:] / weight[nodes.parent[1:]]
+
+    left = np.arange(1, len(weight), 2)
+    feature = splits.feature[nodes.parent[left]]
+    is_table = np.isin(feature, np.flatnonzero(rows.n_categories))
+    bounds = np.searchsorted(tree.addend_node, np.arange(len(weight) + 1))
+    cuts = _place_cuts(rows, tree._replace(addends=addends), nodes, bounds)
+    set_ramps(nodes, left[~is_table], cuts[~is_table], cuts[~is_table])
+    members = _list_categories(rows, tree, nodes, left[is_table])
+    planes = Planes(
+        tree.addend_node.astype(np.int32), *(addends[name].copy() for name in Planes._fields[1:])
+    )
+    is_leaf = splits.feature == LEAF
+    scores = _smoothed_shares(splits.totals, nodes.parent)[is_leaf]
+    counts = splits.totals[is_leaf]
+    return Model(tuple(features), tuple(classes), nodes, scores, counts, members, planes)
+
+
+def rows_under(tree: Tree, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of these nodes, and for each the position of its node in `nodes`."""
+    start, sizes = tree.splits.start[nodes], (tree.splits.stop - tree.splits.start)[nodes]
+    owner = np.repeat(np.arange(len(nodes)), sizes)
+    return tree.order[np.arange(len(owner)) + (start - np.cumsum(sizes) + sizes)[owner]], owner
+
+
+def _list_categories(rows: Rows, tree: Tree, nodes: Nodes, left: np.ndarray) -> Members:
+    """List the lighter side's categories. Those that the node never saw join the heavier side."""
+    weight = tree.splits.totals.sum(axis=1)
+    lighter = left + (weight[left + 1] < weight[left])
+    heavier = 2 * left + 1 - lighter
+    nodes.rest_share[heavier] = 1
+    indices, owner = rows_under(tree, lighter)
+    codes = rows.columns[nodes.feature[nodes.parent[lighter]][owner], indices]
+    known, radix = ~np.isnan(codes), rows.n_categories.max(initial=1)
+    owner, category = np.divmod(np.unique((owner * radix + codes)[known]).astype(np.int64), radix)
+    node = np.concatenate([lighter[owner], heavier[owner]])
+    order = np.argsort(node, kind="stable")
+    return Members(
+        node[order].astype(np.int32),
+        np.tile(category, 2)[order].astype(np.int32),
+        1 - nodes.rest_share[node[order]],
+    )
+
+
+@kernel
+def _place_cuts(rows: Rows, tree: Tree, nodes: Nodes, bounds: np.ndarray) -> np.ndarray:
+    """Each split's cut. Also rounds the planes, and sends gaps where training sent them."""
+    cuts = np.zeros(len(nodes.parent) // 2)
+    for s in range(len(cuts)):
+        left = 2 * s + 1
+        node = nodes.parent[left]
+        indices = tree.order[tree.splits.start[node] : tree.splits.stop[node]]
+        n_left = tree.splits.stop[left] - tree.splits.start[left]
+        if nodes.feature[node] == PLANE:
+            addends = tree.addends[bounds[node] : bounds[node + 1]]
+            cuts[s] = round_plane(rows.columns, indices, n_left, addends)
+            continue
+        column = rows.columns[nodes.feature[node]]
+        low, high = -np.inf, np.inf
+        for i in range(len(indices)):
+            x = column[indices[i]]
+            if np.isnan(x):
+                nodes.gap_share[left], nodes.gap_share[left + 1] = i < n_left, i >= n_left
+            elif i < n_left:
+                low = max(low, x)
+            else:
+                high = min(high, x)
+        # With only gaps on the right, the largest known value is the cut.
+        cuts[s] = cut_between(low, high) if high < np.inf else low
+    return cuts
+
+
+@kernel
+def _smoothed_shares(totals: np.ndarray, parent: np.ndarray) -> np.ndarray:
+    """Each node's class shares, drawn towards its parent's but never past its own majority."""
+    shares = np.zeros(totals.shape)
+    for node in range(len(parent)):
+        weight, majority = 0.0, 0
+        for k in range(totals.shape[1]):
+            weight += totals[node, k]
+            majority = k if totals[node, k] > totals[node, majority] else majority
+        above, prior = shares[max(parent[node], 0)], _PRIOR_ROWS if node else 0.0
+        for k in range(totals.shape[1]):
+            if above[k] > above[majority]:
+                lead = totals[node, majority] - totals[node, k]
+                prior = min(prior, 0.5 * lead / (above[k] - above[majority]))
+        for k in range(totals.shape[1]):
+            shares[node, k] = (totals[node, k] + prior * above[k]) / (weight + prior)
+    return shares

@@ -1,0 +1,102 @@
+"""Training rows as the kernels read them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fdt.data.features import Feature
+from fdt.kernels import kernel
+from fdt.learn.source import Batch, uniforms
+
+
+class Rows(NamedTuple):
+    """All the rows of one tree."""
+
+    columns: np.ndarray  # float64 (features, rows)
+    labels: np.ndarray  # int32
+    weights: np.ndarray  # float64 with mean 1, so that a sum of weights reads as a number of rows
+    draws: np.ndarray  # float64 in [0, 1), for sampling
+    n_categories: np.ndarray  # per feature; 0 for a number
+    # uint32 row indices. Line 0 is in the source's order; then comes a line per numeric feature,
+    # sorted by it with gaps last. A node owns the same span of every line.
+    order: np.ndarray
+    n_classes: int
+    tune: np.ndarray
+
+
+class Subset(NamedTuple):
+    """The rows of one node, or a sample of them. Only the classes present have a label."""
+
+    indices: np.ndarray  # uint32
+    labels: np.ndarray  # uint32 positions in `totals`
+    weights: np.ndarray
+    totals: np.ndarray  # weight per class
+    total: float
+    # The Gini gain that one free parameter is expected to win when labels are random.
+    chance_gain: float
+
+
+TUNE = np.zeros(20)
+TUNE[:13] = [1.5, 1.0, 0.01, 1.0, 1.0, 0.2, 3.0, 0.5, 0.1, 0.69, 2.0, 1.0, 1.0]
+TUNE[17] = 0.5
+
+
+def rows_of(batch: Batch, features: Sequence[Feature], n_classes: int, seed: int) -> Rows:
+    n_categories = np.array([len(feature.categories) for feature in features], np.int64)
+    numeric = np.flatnonzero(n_categories == 0)
+    order = np.empty((1 + len(numeric), len(batch.labels)), np.uint32)
+    order[0] = np.arange(len(batch.labels))
+    for line, feature in zip(order[1:], numeric, strict=True):
+        line[:] = np.argsort(np.nan_to_num(batch.columns[feature], nan=np.inf))
+    return Rows(
+        np.require(batch.columns, np.float64, ["C", "W"]),
+        batch.labels.astype(np.int32),
+        with_mean_one(batch.weights),
+        uniforms(batch.numbers, seed),
+        n_categories,
+        order,
+        n_classes,
+        TUNE,
+    )
+
+
+def with_mean_one(weights: np.ndarray) -> np.ndarray:
+    """Rescaled, with a floor that keeps the square of any weight above zero."""
+    weights = weights / weights.max()
+    return np.maximum(weights / weights.mean(), 1e-100)
+
+
+@kernel
+def subset_of(rows: Rows, start: int, stop: int, most: int) -> Subset:
+    """The rows of a span. Of more than `most`, a reweighted sample with all classes alike."""
+    span = rows.order[0, start:stop]
+    by_class = np.zeros(rows.n_classes)
+    for row in span:
+        by_class[rows.labels[row]] += rows.weights[row]
+    label_of = np.empty(rows.n_classes, np.uint32)
+    n_present = 0
+    for k in range(rows.n_classes):
+        label_of[k] = n_present
+        n_present += by_class[k] > 0
+
+    indices, labels = np.empty(len(span), np.uint32), np.empty(len(span), np.uint32)
+    weights, totals = np.empty(len(span)), np.zeros(n_present)
+    size, total, squares = 0, 0.0, 0.0
+    for row in span:
+        k, weight = rows.labels[row], rows.weights[row]
+        if len(span) > most:
+            stride = by_class[k] * n_present / most
+            if weight < rows.draws[row] * stride:
+                continue
+            weight = max(weight, stride)
+        indices[size], labels[size], weights[size] = row, label_of[k], weight
+        totals[label_of[k]] += weight
+        total += weight
+        squares += weight * min(weight, rows.tune[13] + 1)
+        size += 1
+    gini = 1.0
+    for weight in totals:
+        gini -= (weight / total) ** 2
+    chance_gain = gini * squares / total / max(n_present - 1, 1) ** rows.tune[12]
+    return Subset(indices[:size], labels[:size], weights[:size], totals, total, chance_gain)
