@@ -17,20 +17,22 @@ def importances(model: Model) -> np.ndarray:
         model.nodes.parent[is_branch], impurity[is_branch], model.n_nodes
     )
     removed[removed <= TIE * rows] = 0
-    credit = credit_features(model, removed * model.tree_weights[model.tree_of])
+    spans = np.array([1.0 if f.is_categorical else f.high - f.low for f in model.features])
+    credit = credit_features(
+        model, removed * model.tree_weights[model.tree_of], spans[model.planes.feature]
+    )
     return credit / (credit.sum() or 1)
 
 
-def credit_features(model: Model, per_split: np.ndarray) -> np.ndarray:
+def credit_features(model: Model, per_split: np.ndarray, swings: np.ndarray) -> np.ndarray:
     """Sum an amount per node into the features that the splits read.
 
-    A plane's amount is shared by how far each addend can move its sum.
+    A plane's amount is shared by how far each addend moves its sum, given its input's swing.
     """
     n_features, planes = len(model.features), model.planes
     is_plain = model.nodes.feature >= 0
     credit = np.bincount(model.nodes.feature[is_plain], per_split[is_plain], n_features)
-    spans = np.array([1.0 if f.is_categorical else f.high - f.low for f in model.features])
-    reach = np.abs(planes.weight) * spans[planes.feature]
+    reach = np.abs(planes.weight * swings)
     whole = np.bincount(planes.node, reach)[planes.node]
     shares = reach / np.where(whole > 0, whole, 1)
     return credit + np.bincount(planes.feature, shares * per_split[planes.node], n_features)

@@ -10,7 +10,7 @@ import numpy as np
 from fdt.errors import FdtError
 from fdt.model.building import node_totals
 from fdt.model.model import LEAF, NO_PARENT, PLANE, TIE, Model
-from fdt.model.values import name_text, names_text, share_text
+from fdt.model.values import evidence_text, name_text, names_text
 from fdt.model.wording import branch_text, condition_text, edges_of, tightest
 
 
@@ -107,9 +107,7 @@ def tree_text(model: Model, max_depth: int | None = None) -> str:
         is_leaf = model.nodes.feature[node] == LEAF
         rules = f"rule {model.leaf_of[node] + 1}" if is_leaf else f"{sizes[node]:,.0f} rules"
         label, support, confidence = (figure[node] for figure in totals)
-        rows = f"{support:,.0f}" if support >= 9.95 else f"{support:.2g}"
-        evidence = f"{share_text(confidence)} of {rows} rows" if support else "no rows"
-        return f"{name_text(model.classes[label])} ({rules}, {evidence})"
+        return f"{name_text(model.classes[label])} ({rules}, {evidence_text(support, confidence)})"
 
     lines = []
     pending = [(int(root), 0) for root in model.roots[::-1]]
@@ -137,6 +135,16 @@ def branches_by_input(model: Model, node: int) -> list[tuple[int, ...]]:
         feature = model.nodes.feature.item(split)
         groups.setdefault(~split if feature == PLANE else feature, []).append(branch)
     return [tuple(group) for group in groups.values()]
+
+
+def path_sums(model: Model, per_branch: np.ndarray) -> np.ndarray:
+    """Per leaf, the sum over the branches of its path."""
+    is_root = model.nodes.parent == NO_PARENT
+    sums = per_branch * ~is_root
+    ancestor = np.where(is_root, np.arange(model.n_nodes), model.nodes.parent)
+    for _ in range(int(model.depths.max()).bit_length()):
+        sums, ancestor = sums + sums[ancestor], ancestor[ancestor]
+    return sums[model.leaves]
 
 
 def features_of_columns(model: Model, columns: Collection[str]) -> np.ndarray:
@@ -170,8 +178,4 @@ def _reading(model: Model, features: np.ndarray) -> np.ndarray:
     """Per leaf, whether a split on its path reads one of the marked features."""
     reads = np.isin(model.nodes.feature, np.flatnonzero(features))
     reads[model.planes.node[features[model.planes.feature]]] = True
-    parent = model.nodes.parent
-    ancestor = np.where(parent == NO_PARENT, np.arange(model.n_nodes), parent)
-    for _ in range(int(model.depths.max()).bit_length()):
-        reads, ancestor = reads | reads[ancestor], ancestor[ancestor]
-    return reads[model.leaves]
+    return path_sums(model, reads.astype(np.int64)[model.nodes.parent]) > 0

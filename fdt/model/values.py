@@ -4,11 +4,12 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
+from typing import Any
 
 from fdt.data.features import Feature, Part
 
-SECONDS_PER_DAY = 86_400
+_LAST_SECOND = 86_399
 _EPOCH = date(1970, 1, 1)
 _MOST_NAMES = 20
 # A name that could be taken for the words or the punctuation around it.
@@ -29,9 +30,11 @@ def share_text(share: float) -> str:
     return "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
-def time_of(seconds: float) -> time:
-    minutes, second = divmod(min(max(math.floor(seconds), 0), SECONDS_PER_DAY - 1), 60)
-    return time(*divmod(minutes, 60), second)
+def evidence_text(support: float, confidence: float) -> str:
+    if support == 0:
+        return "no training rows"
+    rows = f"{support:,.0f}" if support >= 10 else f"{support:.2g}"
+    return f"{share_text(confidence)} of {rows} {'row' if rows == '1' else 'rows'}"
 
 
 def date_of(days: float) -> date:
@@ -39,18 +42,43 @@ def date_of(days: float) -> date:
     return _EPOCH + timedelta(min(max(math.floor(days), first), last))
 
 
-def value_text(feature: Feature, value: float) -> str:
-    """An encoded value in its column's own terms.
+def decoded(feature: Feature, value: float) -> Any:
+    """An encoded value as the number, text, boolean, time or date that it stands for.
 
     Times and dates are whole numbers, so rounding a cut down keeps every value on its side.
     """
     if math.isnan(value):
-        return "missing"
-    if feature.is_categorical:
-        return name_text(feature.categories[int(value)])
-    if feature.part is Part.CLOCK:
-        return time_of(value).isoformat().removesuffix(":00")
-    return date_of(value).isoformat() if feature.part is Part.DAY else number_text(value)
+        return None
+    match feature.part:
+        case Part.NUMBER:
+            return float(value)
+        case Part.CLOCK:
+            minutes, second = divmod(min(max(math.floor(value), 0), _LAST_SECOND), 60)
+            return time(*divmod(minutes, 60), second)
+        case Part.DAY:
+            return date_of(value)
+        case Part.TRUTH:
+            return feature.categories[int(value)] == "true"
+    return feature.categories[int(value)]
+
+
+def value_text(feature: Feature, value: float) -> str:
+    return cell_text(decoded(feature, value))
+
+
+def cell_text(cell: Any) -> str:
+    match cell:
+        case None:
+            return "missing"
+        case bool():
+            return str(cell).lower()
+        case str():
+            return name_text(cell)
+        case time() | datetime():
+            return str(cell).removesuffix(":00")
+        case date():
+            return cell.isoformat()
+    return number_text(cell)
 
 
 def name_text(name: str) -> str:

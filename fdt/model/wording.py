@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fdt.data.features import Feature, Part
-from fdt.model.model import NO_CATEGORY, NO_PARENT, PLANE, Model, Shape
+from fdt.model.model import NO_CATEGORY, NO_PARENT, PLANE, Model
 from fdt.model.values import name_text, names_text, number_text, share_text, value_text
 
 # The short form takes a membership this near to nothing, or to the whole, for just that.
@@ -83,12 +83,17 @@ def condition_text(
     feature = _plane_as_feature(model, split) if index == PLANE else model.features[index]
     if value is not None:
         feature = _stretched(feature, value)
-    margin = 0.0 if detailed or value is not None else _NEGLIGIBLE
+    is_exact = detailed or value is not None
+    margin = 0.0 if is_exact else _NEGLIGIBLE
 
+    subject = feature.column
     if feature.is_categorical:
         claim, remarks = _categories_text(feature, category_degrees(model, nodes), margin, value)
+    elif all(node in model.term_names for node in nodes):
+        subject, claim = feature.name, " and ".join(name_text(model.term_names[n]) for n in nodes)
+        remarks = [_flank_text(feature, edge) for edge in edges_of(model, nodes) if is_exact]
     else:
-        claim, remarks = _numbers_text(model, nodes, feature, detailed, value)
+        claim, remarks = _numbers_text(edges_of(model, nodes), feature, detailed, value)
     if index == PLANE:
         remarks += _fills(model, split)
 
@@ -102,7 +107,7 @@ def condition_text(
         remarks.append(f"also if {gap}")
     elif feature.has_gaps and share > margin:
         remarks.append(f"{share_text(share)} if {gap}")
-    return f"{feature.column} is {claim}" + (f" ({'; '.join(remarks)})" if remarks else "")
+    return f"{subject} is {claim}" + (f" ({'; '.join(remarks)})" if remarks else "")
 
 
 def conjoin(model: Model, degrees: np.ndarray) -> np.ndarray:
@@ -183,27 +188,28 @@ def _categories_text(
 
 
 def _numbers_text(
-    model: Model, nodes: Sequence[int], feature: Feature, detailed: bool, value: float | None
+    edges: Sequence[Edge], feature: Feature, detailed: bool, value: float | None
 ) -> tuple[str | None, list[str]]:
-    edges = edges_of(model, nodes)
-    ramps = [edge for edge in edges if not edge.is_crisp]
-    told = [
-        ramp for ramp in ramps if detailed or (value is not None and 0 < ramp.height(value) < 1)
-    ]
-    if model.nodes.shape[model.nodes.parent[nodes[0]]] != Shape.PARTITION:
-        # Heights are not memberships here, so the ends are told as they are.
-        feature = replace(feature, low=-math.inf, high=math.inf)
-
-    if all(node in model.term_names for node in nodes):
-        claim = " and ".join(name_text(model.term_names[node]) for node in nodes)
-    elif any(max(e.height(feature.low), e.height(feature.high)) == 0 for e in edges):
+    if any(max(edge.height(feature.low), edge.height(feature.high)) == 0 for edge in edges):
         return None, []
-    else:
-        binding = [e for e in edges if min(e.height(feature.low), e.height(feature.high)) < 1]
-        bounds = [edge for edge in tightest(binding) if edge]
-        told += [edge for edge in bounds if _runs_past(feature, edge) and edge not in told]
-        claim = _range_text(feature, bounds)
-    return claim, [_ramp_text(feature, ramp) for ramp in told]
+    binding = [e for e in edges if min(e.height(feature.low), e.height(feature.high)) < 1]
+    bounds = [edge for edge in tightest(binding) if edge]
+    told = [
+        edge
+        for edge in sorted(set(binding))
+        if (detailed and not edge.is_crisp)
+        or (value is not None and 0 < edge.height(value) < 1)
+        or (edge in bounds and _runs_past(feature, edge))
+    ]
+    return _range_text(feature, bounds), [_ramp_text(feature, ramp) for ramp in told]
+
+
+def _flank_text(feature: Feature, edge: Edge) -> str:
+    """A side of a named term. Its height is not a membership until the terms are normalised."""
+    if edge.is_crisp:
+        return _bound_text(feature, edge)
+    start, end = (value_text(feature, edge.tidied(point)) for point in (edge.start, edge.end))
+    return f"{'rising' if edge.rises else 'falling'} from {start} to {end}"
 
 
 def _runs_past(feature: Feature, edge: Edge) -> bool:

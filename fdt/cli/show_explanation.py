@@ -1,0 +1,87 @@
+"""An explanation as plain text."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from fdt.model.values import cell_text, evidence_text, name_text, share_text
+
+if TYPE_CHECKING:
+    from fdt.model.explanation import Explanation, FiredRule, MetCondition
+
+_MOST_RULES = 3
+_MOST_VOTES = 5
+
+
+def explanation_lines(explanation: "Explanation") -> list[str]:
+    sections = [
+        _decision(explanation),
+        *_rules(explanation),
+        [f"Note: {note}" for note in explanation.notes],
+        _what_ifs(explanation),
+    ]
+    return [line for section in sections if section for line in ("", *section)][1:]
+
+
+def _decision(explanation: "Explanation") -> list[str]:
+    chances = explanation.probabilities
+    lines = [
+        f"{title}: {name_text(label)} ({share_text(chances[label])})"
+        for title, label in [
+            ("Decision", explanation.prediction),
+            ("Runner-up", explanation.runner_up),
+        ]
+        if label is not None
+    ]
+    if explanation.votes:
+        votes = [f"{name_text(label)} {count}" for label, count in explanation.votes.items()]
+        listed = ", ".join(votes[:_MOST_VOTES]) + (", ..." if len(votes) > _MOST_VOTES else "")
+        lines.append(f"Votes of {sum(explanation.votes.values())} trees: {listed}")
+    if explanation.votes and explanation.influences:
+        columns = [
+            f"{column} ({share_text(abs(share))}{' against' if share < 0 else ''})"
+            for column, share in explanation.influences.items()
+        ]
+        lines.append(f"Columns that mattered most: {', '.join(columns)}")
+    return lines
+
+
+def _rules(explanation: "Explanation") -> Iterator[list[str]]:
+    """The first few rules in full, or an ensemble's main rule alone, and a line for the others."""
+    n_shown = 1 if explanation.votes else _MOST_RULES
+    yield from map(_rule, explanation.rules[:n_shown])
+    if others := explanation.rules[n_shown:]:
+        agreeing = sum(rule.label == explanation.prediction for rule in others)
+        strengths = (
+            ""
+            if explanation.votes
+            else f", with strength {sum(r.strength for r in others):.2f} in all"
+        )
+        yield [
+            f"{len(others)} more {'rule' if len(others) == 1 else 'rules'} fired{strengths}; "
+            f"{agreeing} for {name_text(explanation.prediction)}. --json lists every rule."
+        ]
+
+
+def _rule(rule: "FiredRule") -> list[str]:
+    lines = [f"Rule {rule.rule} fired with strength {rule.strength:.2g}"]
+    for place, condition in enumerate(rule.conditions):
+        lines += [f"  {'AND' if place else 'IF':<4} {condition.text}", f"{'':9}{_fit(condition)}"]
+    evidence = evidence_text(rule.support, rule.confidence)
+    return [*lines, f"  THEN {name_text(rule.label)} ({evidence})"]
+
+
+def _fit(condition: "MetCondition") -> str:
+    subject = "it" if condition.attribute else "the sum"
+    fit = "" if condition.membership == 1 else f", which fits {share_text(condition.membership)}"
+    return f"{subject} is {cell_text(condition.value)}{fit}"
+
+
+def _what_ifs(explanation: "Explanation") -> list[str]:
+    if not explanation.what_if:
+        return ["No change to one or two columns was found that gives another decision."]
+    lines = ["What would change the decision:"]
+    for what_if in explanation.what_if:
+        changes = " and ".join(f"{name} = {cell_text(to)}" for name, to in what_if.changes.items())
+        outcome = f"{name_text(what_if.prediction)} ({share_text(what_if.confidence)})"
+        lines.append(f"  {changes} gives {outcome}")
+    return lines
