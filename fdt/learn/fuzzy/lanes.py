@@ -1,0 +1,57 @@
+"""Arithmetic on four float32 values at once, for kernels.
+
+The hot loops add up short rows, with a value per class. LLVM vectorises only long loops, and
+setting one up costs more than such a row does. So rows are padded to a multiple of `LANES`.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+LANES = 4
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+
+def padded(count: int) -> int:
+    return -(-count // LANES) * LANES
+
+
+def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    """A pointer to `array[row, lane:lane + LANES]`, given those three and their types."""
+    array = context.make_array(kinds[0])(context, builder, values[0])
+    index = [context.cast(builder, values[i], kinds[i], types.intp) for i in (1, 2)]
+    first = cgutils.get_item_pointer(context, builder, kinds[0], array, index)
+    return builder.bitcast(first, _VECTOR.as_pointer())
+
+
+@intrinsic
+def add_scaled(_: Any, into: Any, i: Any, source: Any, j: Any, lane: Any, factor: Any) -> Any:
+    """`into[i, lanes] += factor * source[j, lanes]`, for the lanes from `lane` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        target = _address(context, builder, (into, i, lane), (values[0], values[1], values[4]))
+        addend = _address(context, builder, (source, j, lane), values[2:5])
+        factors = ir.Constant(_VECTOR, None)
+        for position in range(LANES):
+            factors = builder.insert_element(factors, values[5], ir.IntType(32)(position))
+        scaled = builder.fmul(factors, builder.load(addend, align=4))
+        builder.store(builder.fadd(builder.load(target, align=4), scaled), target, align=4)
+
+    return types.void(into, i, source, j, lane, types.float32), generate
+
+
+@intrinsic
+def dot(_: Any, first: Any, i: Any, second: Any, j: Any, lane: Any) -> Any:
+    """`first[i, lanes] @ second[j, lanes]`, for the lanes from `lane` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        left = _address(context, builder, (first, i, lane), (values[0], values[1], values[4]))
+        right = _address(context, builder, (second, j, lane), values[2:5])
+        products = builder.fmul(builder.load(left, align=4), builder.load(right, align=4))
+        a, b, c, d = (builder.extract_element(products, ir.IntType(32)(k)) for k in range(LANES))
+        return builder.fadd(builder.fadd(a, c), builder.fadd(b, d))
+
+    return types.float32(first, i, second, j, lane), generate

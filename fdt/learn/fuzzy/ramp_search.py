@@ -1,0 +1,332 @@
+"""The best ramp for each leaf, from histograms of the loss's gradient.
+
+A ramp with memberships `r` lets a leaf's scores vary in proportion to `r - mean(r)`. With slopes
+`G` and curvatures `H` per bin, one Newton step in that direction gains `(sum G r)^2 / V`, where
+`V = sum H (r - mean(r))^2`. Each class takes its share of the curvature and a step of its own.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fdt.kernels import fast_kernel
+from fdt.learn.fuzzy.binning import GAP_BIN, MOST_BINS
+from fdt.learn.fuzzy.lanes import LANES, add_scaled
+from fdt.learn.fuzzy.ramps import CENTRE, GAP_SHARE, LOG_WIDTH, N_KNOBS
+from fdt.learn.fuzzy.recipe import Recipe
+from fdt.learn.fuzzy.survey import Survey
+
+_RIDGE = 0.01
+_EMPTY = 1e-9
+# Wide ramps are tried this many half-widths apart. Tuning finds the place in between.
+_STRIDE = 0.12
+_NARROW = 0.3
+_MOST_CANDIDATES = 3 * MOST_BINS
+
+
+class Grid(NamedTuple):
+    """The features that ramps may read."""
+
+    features: np.ndarray
+    first_bin: np.ndarray  # per entry of `features` and one more: its place in a histogram
+    is_categorical: np.ndarray  # per feature
+    bin_inputs: np.ndarray  # (features, MOST_BINS)
+
+
+class Offers(NamedTuple):
+    """The best ramp of each leaf."""
+
+    feature: np.ndarray
+    gain: np.ndarray
+    net_gain: np.ndarray  # less fees, and less the price
+    knobs: np.ndarray
+    usual_log_width: np.ndarray
+    effects: np.ndarray
+    right_share: np.ndarray
+    steps: np.ndarray  # per class, the right child's score less the left child's
+
+
+class _Profile(NamedTuple):
+    """One feature in one leaf: its occupied bins by rising input, and after them the gaps."""
+
+    inputs: np.ndarray
+    curvatures: np.ndarray
+    slopes: np.ndarray  # (classes, bins), centred so that they sum to zero
+    effects: np.ndarray
+    shares: np.ndarray  # each class's share of the curvature
+
+
+class _Candidates(NamedTuple):
+    """Ramps, with sums over the bins of known values."""
+
+    centres: np.ndarray
+    widths: np.ndarray
+    fees: np.ndarray
+    masses: np.ndarray  # sum H r
+    squares: np.ndarray  # sum H r^2
+    slopes: np.ndarray  # sum G r, per class
+    gains: np.ndarray
+    scratch: np.ndarray
+
+
+def new_offers(count: int, n_classes: int) -> Offers:
+    return Offers(
+        feature=np.zeros(count, np.int64),
+        gain=np.zeros(count),
+        net_gain=np.zeros(count),
+        knobs=np.zeros((count, N_KNOBS)),
+        usual_log_width=np.zeros(count),
+        effects=np.zeros((count, MOST_BINS), np.float32),
+        right_share=np.zeros(count),
+        steps=np.zeros((count, n_classes)),
+    )
+
+
+@fast_kernel
+def find_ramps(
+    survey: Survey,
+    bins: np.ndarray,
+    grid: Grid,
+    recipe: Recipe,
+    leaves: np.ndarray,
+    offers: Offers,
+) -> None:
+    """Fill the offers of these leaves, which count from the first one surveyed."""
+    n_classes = offers.steps.shape[1]
+    histogram = np.empty((grid.first_bin[-1], survey.gradients.shape[1]), np.float32)
+    profile = _Profile(
+        np.empty(MOST_BINS),
+        np.empty(MOST_BINS),
+        np.empty((n_classes, MOST_BINS)),
+        np.zeros(MOST_BINS),
+        np.empty(n_classes),
+    )
+    size = _MOST_CANDIDATES
+    candidates = _Candidates(
+        np.empty(size),
+        np.empty(size),
+        np.empty(size),
+        np.empty(size),
+        np.empty(size),
+        np.empty((n_classes, size)),
+        np.empty(size),
+        np.empty(size),
+    )
+    drifts = np.empty(n_classes)
+    for leaf in leaves:
+        total, noise = _sum_leaf(survey, leaf, drifts, profile.shares)
+        price = recipe.price * noise
+        if total < _EMPTY:
+            continue
+        _fill_histogram(survey, leaf, bins, grid, histogram)
+        for j, feature in enumerate(grid.features):
+            cells = histogram[grid.first_bin[j] : grid.first_bin[j + 1]]
+            fee = 1.0
+            if grid.is_categorical[feature]:
+                freedom = _find_effects(cells, drifts, recipe.category_prior, profile)
+                fee += recipe.category_fee * max(0.0, freedom - 2)
+                count = _fill_profile(cells, profile.effects, drifts, profile)
+            else:
+                count = _fill_profile(cells, grid.bin_inputs[feature], drifts, profile)
+            if count == 0:
+                continue
+            usual = recipe.width * _deviation(profile, count)
+            listed = _list_candidates(profile, count, usual, fee, recipe, candidates)
+            if _offer_best(profile, count, total, candidates, listed, price, recipe, offers, leaf):
+                offers.feature[leaf] = feature
+                log_width = offers.knobs[leaf, LOG_WIDTH]
+                offers.usual_log_width[leaf] = max(np.log(usual + 1e-30), log_width)
+                for b in range(MOST_BINS):
+                    offers.effects[leaf, b] = np.nan if b == GAP_BIN else profile.effects[b]
+
+
+@fast_kernel
+def _sum_leaf(
+    survey: Survey, leaf: int, drifts: np.ndarray, shares: np.ndarray
+) -> tuple[float, float]:
+    """A leaf's curvature, and the factor by which uneven weights inflate a chance gain in it.
+
+    Per class, `drifts` gets the slope per unit of curvature and `shares` the share of the slopes.
+    """
+    n_classes = len(drifts)
+    drifts.fill(0)
+    shares.fill(0)
+    total = weighted = 1e-30
+    for block in range(len(survey.bounds)):
+        for i in range(survey.bounds[block, leaf], survey.bounds[block, leaf + 1]):
+            row, strength = survey.rows[i], survey.strengths[i]
+            curvature = strength * survey.gradients[row, n_classes]
+            total += curvature
+            weighted += curvature * survey.sample.weights[row]
+            for k in range(n_classes):
+                drifts[k] += strength * survey.gradients[row, k]
+                shares[k] += strength * abs(survey.gradients[row, k])
+    for k in range(n_classes):
+        drifts[k] /= total
+        shares[k] /= 2 * total
+    return total, np.sqrt(weighted / total)
+
+
+@fast_kernel
+def _fill_histogram(
+    survey: Survey, leaf: int, bins: np.ndarray, grid: Grid, histogram: np.ndarray
+) -> None:
+    histogram.fill(0)
+    features, first_bin, gradients = grid.features, grid.first_bin, survey.gradients
+    for block in range(len(survey.bounds)):
+        for i in range(survey.bounds[block, leaf], survey.bounds[block, leaf + 1]):
+            row, strength = survey.rows[i], survey.strengths[i]
+            pool_row = survey.sample.rows[row]
+            for lane in range(0, gradients.shape[1], LANES):
+                for j in range(len(features)):
+                    cell = first_bin[j] + bins[pool_row, features[j]]
+                    add_scaled(histogram, cell, gradients, row, lane, strength)
+
+
+@fast_kernel
+def _find_effects(cells: np.ndarray, drifts: np.ndarray, prior: float, profile: _Profile) -> float:
+    """Give each category the shrunken step of the class that they tell most about.
+
+    Returns the degrees of freedom that this uses.
+    """
+    n_classes, best, chosen = len(drifts), -1.0, 0
+    for k in range(n_classes):
+        gain = 0.0
+        for b in range(1, len(cells)):
+            slope = cells[b, k] - cells[b, n_classes] * drifts[k]
+            gain += slope * slope / (profile.shares[k] * cells[b, n_classes] + prior)
+        if gain > best * 1.001:
+            best, chosen = gain, k
+    freedom = 0.0
+    for b in range(1, len(cells)):
+        curvature = profile.shares[chosen] * cells[b, n_classes]
+        slope = cells[b, chosen] - cells[b, n_classes] * drifts[chosen]
+        profile.effects[b] = -slope / (curvature + prior)
+        freedom += curvature / (curvature + 0.5)
+    return freedom
+
+
+@fast_kernel
+def _fill_profile(
+    cells: np.ndarray, inputs: np.ndarray, drifts: np.ndarray, profile: _Profile
+) -> int:
+    """Returns the number of occupied bins."""
+    n_classes, count = len(drifts), 0
+    order = np.empty(len(cells), np.uint32)
+    for b in range(1, len(cells)):
+        if cells[b, n_classes] > _EMPTY:
+            place = count
+            while place > 0 and inputs[order[place - 1]] > inputs[b]:
+                order[place] = order[place - 1]
+                place -= 1
+            order[place] = b
+            count += 1
+    order[count] = GAP_BIN
+    for i in range(count + 1):
+        profile.inputs[i], profile.curvatures[i] = inputs[order[i]], cells[order[i], n_classes]
+    for k in range(n_classes):
+        for i in range(count + 1):
+            profile.slopes[k, i] = cells[order[i], k] - profile.curvatures[i] * drifts[k]
+    return count
+
+
+@fast_kernel
+def _deviation(profile: _Profile, count: int) -> float:
+    total = mean = variance = 0.0
+    for i in range(count):
+        total += profile.curvatures[i]
+        mean += profile.curvatures[i] * profile.inputs[i]
+    for i in range(count):
+        variance += profile.curvatures[i] * (profile.inputs[i] - mean / total) ** 2
+    return np.sqrt(variance / total)
+
+
+@fast_kernel
+def _list_candidates(
+    profile: _Profile, count: int, usual: float, fee: float, recipe: Recipe, candidates: _Candidates
+) -> int:
+    """A sharp ramp after each bin, and wide ones at intervals. Returns their number."""
+    inputs, curvatures, slopes = profile.inputs, profile.curvatures, profile.slopes
+    n_classes, listed, mass = len(slopes), 0, 0.0
+    # The last one sends all known values left, and so asks only whether there is a gap.
+    beyond = inputs[count - 1] + max(inputs[count - 1] - inputs[0], 1.0)
+    for i in range(count - 1, -1, -1):
+        above = beyond if i == count - 1 else inputs[i + 1]
+        width = (above - inputs[i]) / 2
+        candidates.centres[i], candidates.widths[i] = inputs[i] + width, width
+        candidates.fees[i] = fee + recipe.crisp_fee if width > 1e-7 * abs(above) else np.inf
+        candidates.masses[i] = candidates.squares[i] = mass
+        mass += curvatures[i]
+    for k in range(n_classes):
+        slope = 0.0
+        for i in range(count - 1, -1, -1):
+            candidates.slopes[k, i] = slope
+            slope += slopes[k, i]
+    listed, degrees = count, candidates.scratch
+    for width, extra in ((usual, 0.0), (usual * _NARROW, recipe.narrow_fee)):
+        latest = -np.inf
+        for cut in range(count - 1):
+            centre = candidates.centres[cut]
+            if centre - latest < _STRIDE * usual or width <= 0 or extra > 50:
+                continue
+            latest, mass, square = centre, 0.0, 0.0
+            for i in range(count):
+                degrees[i] = min(max(0.5 + (inputs[i] - centre) * (0.5 / width), 0.0), 1.0)
+                mass += curvatures[i] * degrees[i]
+                square += curvatures[i] * degrees[i] * degrees[i]
+            for k in range(n_classes):
+                slope = 0.0
+                for i in range(count):
+                    slope += slopes[k, i] * degrees[i]
+                candidates.slopes[k, listed] = slope
+            candidates.centres[listed], candidates.widths[listed] = centre, width
+            candidates.masses[listed], candidates.squares[listed] = mass, square
+            candidates.fees[listed] = fee + extra
+            listed += 1
+    return listed
+
+
+@fast_kernel
+def _offer_best(
+    profile: _Profile,
+    count: int,
+    total: float,
+    candidates: _Candidates,
+    listed: int,
+    price: float,
+    recipe: Recipe,
+    offers: Offers,
+    leaf: int,
+) -> bool:
+    """Put a candidate in the leaf's offer if it beats what is there, and say whether one did."""
+    gaps, gains, spreads = profile.curvatures[count], candidates.gains, candidates.scratch
+    improved = False
+    # Gaps follow the known values (and so tell nothing), or all go left, or all go right.
+    for way in range(3 if gaps > _EMPTY else 1):
+        follows, fixed = (1 / max(total - gaps, _EMPTY), 0.0) if way == 0 else (0.0, way - 1.0)
+        for c in range(listed):
+            share = fixed + follows * candidates.masses[c]
+            mass = candidates.masses[c] + gaps * share
+            spread = candidates.squares[c] + gaps * share * share - mass * mass / total
+            spreads[c], gains[c] = max(spread, 0.0), 0.0
+        for k in range(len(profile.shares)):
+            in_gaps, class_share = profile.slopes[k, count], profile.shares[k]
+            for c in range(listed):
+                slope = candidates.slopes[k, c] + in_gaps * (fixed + follows * candidates.masses[c])
+                gains[c] += 0.5 * slope * slope / (class_share * spreads[c] + _RIDGE)
+        best, gap_fee = -1, recipe.gap_fee if way else 0.0
+        for c in range(listed):
+            net_gain = gains[c] - price * (candidates.fees[c] + gap_fee)
+            if net_gain > offers.net_gain[leaf]:
+                best, offers.net_gain[leaf] = c, net_gain
+        if best >= 0:
+            share, improved = min(fixed + follows * candidates.masses[best], 1.0), True
+            offers.gain[leaf] = gains[best]
+            offers.knobs[leaf, CENTRE] = candidates.centres[best]
+            offers.knobs[leaf, LOG_WIDTH] = np.log(candidates.widths[best])
+            offers.knobs[leaf, GAP_SHARE] = share
+            offers.right_share[leaf] = (candidates.masses[best] + gaps * share) / total
+            for k in range(len(profile.shares)):
+                slope = candidates.slopes[k, best] + profile.slopes[k, count] * share
+                offers.steps[leaf, k] = -0.5 * slope / (profile.shares[k] * spreads[best] + _RIDGE)
+    return improved

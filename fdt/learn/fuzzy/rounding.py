@@ -1,0 +1,43 @@
+"""Short numbers, so that what a rule prints is what the model computes with."""
+
+import numpy as np
+
+from fdt.data.features import Feature, Part
+
+# Steps that people count in, from the coarsest down to the unit that a time is printed in.
+_STEPS = {Part.CLOCK: (3600.0, 1800.0, 900.0, 300.0, 60.0), Part.DAY: (1.0,)}
+_RAMP_TOLERANCE = 0.04
+_MOST_DIGITS = 300
+
+
+def roundest(values: np.ndarray, tolerance: np.ndarray, part: Part = Part.NUMBER) -> np.ndarray:
+    """For each value, a number with few digits that lies less than `tolerance` from it."""
+    finest = np.ceil(-np.log10(np.clip(tolerance, 10.0**-_MOST_DIGITS, 10.0**_MOST_DIGITS)))
+    candidates = [_to_digits(values, finest - coarser) for coarser in (0, 1, 2)]
+    candidates += [np.round(values / step) * step for step in reversed(_STEPS.get(part, ()))]
+    result = values
+    for candidate in candidates:
+        result = np.where(np.abs(candidate - values) < tolerance, candidate, result)
+    return result + 0.0  # no negative zero
+
+
+def round_ramps(ends: np.ndarray, features: list[Feature]) -> np.ndarray:
+    """Move the ends of each ramp, shaped (ramps, 2), by a small share of its width."""
+    widths = np.diff(ends)
+    rounded = np.empty_like(ends)
+    parts = np.array([feature.part for feature in features], object)
+    for part in set(parts):
+        chosen = parts == part
+        tolerance = _RAMP_TOLERANCE * widths[chosen]
+        if part in _STEPS:
+            unit = _STEPS[part][-1]
+            tolerance = np.maximum(tolerance, 0.51 * unit * (widths[chosen] > 0.99 * unit))
+        rounded[chosen] = roundest(ends[chosen], tolerance, part)
+    return rounded
+
+
+def _to_digits(values: np.ndarray, digits: np.ndarray) -> np.ndarray:
+    # Only powers of ten above one are exact, so each side of the point has its own formula.
+    up, down = 10.0 ** np.maximum(digits, 0), 10.0 ** np.maximum(-digits, 0)
+    with np.errstate(over="ignore"):
+        return np.round(values * up / down) * down / up

@@ -1,0 +1,208 @@
+"""Tuning: stochastic gradient descent on every ramp and leaf of the default tree."""
+
+import numpy as np
+
+from fdt.kernels import fast_kernel
+from fdt.learn.fuzzy.grower import Outline
+from fdt.learn.fuzzy.lanes import LANES, add_scaled, dot
+from fdt.learn.fuzzy.pool import Pool, Sample
+from fdt.learn.fuzzy.ramps import (
+    CATEGORY,
+    CENTRE,
+    GAP_SHARE,
+    HALF,
+    LOG_WIDTH,
+    N_KNOBS,
+    ONE,
+    TERMS,
+    ZERO,
+    Ramps,
+    Trail,
+    follow,
+    new_trail,
+    softmax,
+)
+from fdt.learn.fuzzy.recipe import Recipe
+
+_MEMORY = 0.98
+_EPSILON = 0.01
+_LONGEST_MOVE = 2.0
+_LEAD = 0.05
+_WIDEST = np.log(2.0)
+_NARROWEST = np.log(1e-6)
+
+
+def tune(
+    outline: Outline,
+    ramps: Ramps,
+    pool: Pool,
+    sample: Sample,
+    recipe: Recipe,
+    rates: np.ndarray,
+    random: np.random.Generator,
+) -> None:
+    """Take one step for each entry of `rates`, on a small batch of the sample each."""
+    n_rows = len(sample.rows)
+    size = min(max(n_rows // 8, 32), recipe.batch_rows, n_rows)
+    n_epochs = -(-len(rates) * size // n_rows)
+    order = random.permuted(np.tile(np.arange(n_rows), (n_epochs, 1)), axis=1).ravel()
+    order = order[: len(rates) * size]
+    batches = Sample(sample.rows[order], sample.weights[order] * np.float32(n_rows / size))
+    noise = random.triangular(-1, 0, 1, size + pool.inputs.shape[1] + len(rates))
+    _take_steps(outline, ramps, pool, batches, (recipe.jitter * noise).astype("f"), rates, recipe)
+
+
+@fast_kernel
+def _take_steps(
+    outline: Outline,
+    ramps: Ramps,
+    pool: Pool,
+    batches: Sample,
+    jitter: np.ndarray,
+    rates: np.ndarray,
+    recipe: Recipe,
+) -> None:
+    size = len(batches.rows) // len(rates)
+    trail = new_trail(ramps, size, 64 * size)
+    slopes = np.empty(ramps.squares.shape)
+    for step, rate in enumerate(rates):
+        start, stop = step * size, (step + 1) * size
+        batch = Sample(batches.rows[start:stop], batches.weights[start:stop])
+        trail = follow(outline, ramps, pool, batch, jitter[step:], trail)
+        values = np.empty(len(trail.rows), np.float32)
+        _leaf_slopes(outline, ramps, pool, batch, trail, recipe, values, slopes)
+        _ramp_slopes(outline, ramps, pool, batch, trail, recipe, values, slopes)
+        _move(outline, ramps, slopes, rate, recipe)
+
+
+@fast_kernel
+def _leaf_slopes(
+    outline: Outline,
+    ramps: Ramps,
+    pool: Pool,
+    batch: Sample,
+    trail: Trail,
+    recipe: Recipe,
+    values: np.ndarray,
+    slopes: np.ndarray,
+) -> None:
+    """The loss's slope in each leaf's scores, and in `values` its slope in each visit's strength."""
+    scores, n_classes = ramps.scores, ramps.class_weights.shape[1]
+    sums = np.zeros(scores.shape, np.float32)
+    own, seen = np.empty(n_classes, np.float32), np.zeros(n_classes, np.float32)
+    own_error = np.float32(recipe.own_error)
+    for node in range(len(scores)):
+        if outline.n_children[node] > 0:
+            continue
+        start, stop = trail.starts[node], trail.stops[node]
+        softmax(scores, node, n_classes, own)
+        total = ZERO
+        for i in range(start, stop):
+            row = trail.rows[i]
+            label, weight = pool.labels[batch.rows[row]], batch.weights[row]
+            values[i] = own_error * weight * (ONE - own[label])
+            seen[label] += weight * trail.strengths[i]
+            total += weight * trail.strengths[i]
+        for lane in range(0, scores.shape[1], LANES):
+            for i in range(start, stop):
+                values[i] += dot(trail.gradients, trail.rows[i], scores, node, lane)
+                add_scaled(sums, node, trail.gradients, trail.rows[i], lane, trail.strengths[i])
+        for k in range(n_classes):
+            alone = own[k] * total - seen[k]
+            slopes[node, N_KNOBS + k] = (
+                sums[node, k] + recipe.own_loss * alone + recipe.decay * scores[node, k]
+            )
+            ramps.class_weights[node, k] = _MEMORY * ramps.class_weights[node, k] + seen[k]
+            seen[k] = 0
+
+
+@fast_kernel
+def _ramp_slopes(
+    outline: Outline,
+    ramps: Ramps,
+    pool: Pool,
+    batch: Sample,
+    trail: Trail,
+    recipe: Recipe,
+    values: np.ndarray,
+    slopes: np.ndarray,
+) -> None:
+    """Carry `values` up from the leaves, finding the loss's slope in each ramp's knobs."""
+    starts, stops, rows, origins, strengths, rights, _ = trail
+    blur_cost = np.float32(recipe.blur_cost)
+    for node in range(len(starts) - 1, -1, -1):
+        start, stop, child = starts[node], stops[node], outline.first_child[node]
+        if outline.n_children[node] == 0:
+            continue
+        if ramps.kind[node] == TERMS:
+            for i in range(start, stop):
+                values[i] = 0
+            for term in range(outline.n_children[node]):
+                for j in range(starts[child + term], stops[child + term]):
+                    degree = pool.inputs[batch.rows[rows[j]], ramps.input[node] + term]
+                    values[origins[j]] += degree * values[j]
+            continue
+        # The children list their visits in the parent's order, so two cursors find them.
+        left, right = np.uint64(starts[child]), np.uint64(starts[child + 1])
+        by_centre = by_width = by_gap = ZERO
+        column, is_category = ramps.input[node], ramps.kind[node] == CATEGORY
+        for i in range(start, stop):
+            degree = rights[i]
+            goes_left, goes_right = degree < ONE, degree > ZERO
+            low = values[left] if goes_left else ZERO
+            high = values[right] if goes_right else ZERO
+            left += np.uint64(goes_left)
+            right += np.uint64(goes_right)
+            values[i] = low + degree * (high - low)
+            blur = blur_cost * batch.weights[rows[i]] * (ONE - degree - degree)
+            slope = strengths[i] * (high - low + blur) * np.float32(goes_left & goes_right)
+            x = pool.inputs[batch.rows[rows[i]], column]
+            if np.isnan(x) or (is_category and x == 0):
+                by_gap += slope
+            else:
+                by_centre -= HALF * slope
+                by_width -= (degree - HALF) * slope
+        excess = ramps.knobs[node, LOG_WIDTH] - ramps.usual_log_width[node]
+        slopes[node, CENTRE], slopes[node, GAP_SHARE] = by_centre, by_gap
+        slopes[node, LOG_WIDTH] = by_width + recipe.width_pull * min(max(excess, -1.0), 1.0)
+
+
+@fast_kernel
+def _move(outline: Outline, ramps: Ramps, slopes: np.ndarray, rate: float, recipe: Recipe) -> None:
+    """One step of RMSprop."""
+    knobs, scores, n_classes = ramps.knobs, ramps.scores, ramps.class_weights.shape[1]
+    for node in range(len(scores)):
+        is_leaf = outline.n_children[node] == 0
+        ramps.maturity[node] = maturity = _MEMORY * ramps.maturity[node] + (1 - _MEMORY)
+        for j in range(N_KNOBS, N_KNOBS + n_classes) if is_leaf else range(N_KNOBS):
+            slope = slopes[node, j]
+            square = _MEMORY * ramps.squares[node, j] + (1 - _MEMORY) * slope * slope
+            ramps.squares[node, j] = square
+            move = slope / (np.sqrt(square / maturity) + _EPSILON)
+            slopes[node, j] = rate * min(max(move, -_LONGEST_MOVE), _LONGEST_MOVE)
+        if is_leaf:
+            for k in range(n_classes):
+                scores[node, k] -= recipe.score_rate * slopes[node, N_KNOBS + k]
+            let_majority_lead(scores, ramps.class_weights, node, _LEAD)
+        elif ramps.kind[node] != TERMS:
+            log_width, usual = knobs[node, LOG_WIDTH], ramps.usual_log_width[node]
+            knobs[node, CENTRE] -= recipe.centre_rate * np.exp(log_width) * slopes[node, CENTRE]
+            log_width -= recipe.width_rate * slopes[node, LOG_WIDTH]
+            knobs[node, LOG_WIDTH] = min(max(log_width, usual + _NARROWEST), usual + _WIDEST)
+            gap_share = knobs[node, GAP_SHARE] - recipe.gap_rate * slopes[node, GAP_SHARE]
+            knobs[node, GAP_SHARE] = min(max(gap_share, 0.0), 1.0)
+
+
+@fast_kernel
+def let_majority_lead(scores: np.ndarray, weights: np.ndarray, leaf: int, lead: float) -> None:
+    """Move a leaf's scores just enough that its heaviest class is ahead by `lead`."""
+    majority = 0
+    for k in range(weights.shape[1]):
+        if weights[leaf, k] > weights[leaf, majority]:
+            majority = k
+    if weights[leaf, majority] > 0:
+        for k in range(weights.shape[1]):
+            shortfall = scores[leaf, k] + lead - scores[leaf, majority]
+            if shortfall > 0 and k != majority:
+                scores[leaf, k] -= shortfall / 2
+                scores[leaf, majority] += shortfall / 2
