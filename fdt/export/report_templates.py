@@ -1,0 +1,44 @@
+"""The HTML templates. Every value that they print is escaped."""
+
+from functools import cache
+
+import jinja2
+
+from fdt.model.values import cell_text, share_text
+
+
+def render(template: str, **context: object) -> str:
+    return _environment().get_template(template).render(context)
+
+
+def count_text(count: float) -> str:
+    """Rows, which come in fractions where they belong to a rule only in part."""
+    return f"{count:,.0f}" if count >= 9.95 else f"{count:.1f}".removesuffix(".0")
+
+
+def counted(count: float, noun: str) -> str:
+    text = count_text(count)
+    return f"{text} {noun}" if text == "1" else f"{text} {noun}s"
+
+
+def percent_text(share: float | None) -> str:
+    """One decimal, or as many more as keep a part from looking like nothing or the whole."""
+    if share is None:
+        return "\N{EN DASH}"
+    digits = next((d for d in range(1, 7) if 0 < round(100 * share, d) < 100), 0)
+    return f"{share:.{digits}%}"
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fdt.export"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        cell=cell_text, number=count_text, counted=counted, percent=percent_text, share=share_text
+    )
+    return environment
