@@ -216,10 +216,10 @@ class _Tree:
         n_listed = self.rng.integers(n_branches - 1, n_categories + 1)
         # Every branch gets a category of its own; the last one's may be among the rest.
         shares = [*np.eye(n_branches), *(self._shares(n_branches) for _ in order[n_branches:])]
-        for category, degrees in zip(order[:n_listed], shares, strict=False):
-            for branch in np.flatnonzero(degrees):
-                self.members.append((len(self.nodes) + branch, category, degrees[branch]))
         rest = np.eye(n_branches)[-1] * (n_listed < n_categories)
+        for category, degrees in zip(order[:n_listed], shares, strict=False):
+            for branch in np.flatnonzero(degrees != rest):
+                self.members.append((len(self.nodes) + branch, category, degrees[branch]))
         return [{"rest_share": share} for share in rest]
 
     def _plane(self, node):
