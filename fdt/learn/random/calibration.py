@@ -1,0 +1,88 @@
+"""What the trees say of rows that they did not count, and how to sharpen their average.
+
+Most random splits are beside the point, so the average of the trees leans towards the common
+classes. It ranks rows well, and one slope with an offset per class puts its scale right.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fdt.kernels import kernel
+
+_NEWTON_STEPS = 25
+_SETTLED = 0.01
+# A weak pull towards zero keeps the fit finite when the classes are separable, or one is absent.
+_SLOPE_RIDGE, _OFFSET_RIDGE = 0.01, 1.0
+# The sharpened average must earn its place, by this factor on the Brier score.
+_MARGIN = 0.98
+
+
+class Calibration(NamedTuple):
+    """Probabilities are `softmax(slope * average + offsets)`."""
+
+    slope: float
+    offsets: np.ndarray
+
+
+@kernel
+def left_out_shares(
+    parents: np.ndarray,
+    counts: np.ndarray,
+    nodes: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+) -> np.ndarray:
+    """Per row, the class shares without it in its node, or in the first above that has others."""
+    n_classes = counts.shape[1]
+    shares = np.empty((len(nodes), n_classes))
+    for row in range(len(nodes)):
+        node, others = nodes[row], 0.0
+        while True:
+            others = -weights[row]
+            for k in range(n_classes):
+                others += counts[node, k]
+            is_alone = others <= 1e-9 * weights[row]
+            if node == 0 or not is_alone:
+                break
+            node = parents[node]
+        for k in range(n_classes):
+            count = counts[node, k] - weights[row] * (k == labels[row])
+            shares[row, k] = 1 / n_classes if is_alone else count / others
+    return shares
+
+
+def calibrate(average: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Calibration | None:
+    """The calibration of least log loss, or None if the plain average is about as good."""
+    n_classes = average.shape[1]
+    truth, weights = np.eye(n_classes)[labels].T, weights / weights.mean()
+    shares = np.ascontiguousarray(average.T)  # numpy sums quickly over a short first axis
+    ridge = np.append(_SLOPE_RIDGE, np.full(n_classes, _OFFSET_RIDGE))
+
+    def outcome(parameters: np.ndarray) -> tuple[np.ndarray, float]:
+        scores = parameters[0] * shares + parameters[1:, None]
+        scores -= scores.max(axis=0)
+        odds = np.exp(scores)
+        totals = odds.sum(axis=0)
+        losses = np.log(totals) - (scores * truth).sum(axis=0)
+        return odds / totals, weights @ losses + ridge @ parameters**2 / 2
+
+    parameters = np.append(np.log(n_classes) + 3, np.zeros(n_classes))
+    fitted, loss = outcome(parameters)
+    for _ in range(_NEWTON_STEPS):
+        errors, weighted = (fitted - truth) * weights, fitted * weights
+        centred = shares - (fitted * shares).sum(axis=0)
+        gradient = np.append(np.vdot(errors, shares), errors.sum(axis=1)) + ridge * parameters
+        hessian = np.diag(ridge + np.append(np.vdot(weighted, centred**2), weighted.sum(axis=1)))
+        hessian[0, 1:] = hessian[1:, 0] = (weighted * centred).sum(axis=1)
+        hessian[1:, 1:] -= weighted @ fitted.T
+        step = np.linalg.solve(hessian, gradient)
+        if gradient @ step < _SETTLED:
+            break
+        while (trial := outcome(parameters - step))[1] > loss:
+            step /= 2
+        parameters, (fitted, loss) = parameters - step, trial
+
+    before, after = (((each - truth) ** 2).sum(axis=0) @ weights for each in (shares, fitted))
+    is_better = parameters[0] > 0 and after < _MARGIN * before
+    return Calibration(parameters[0], parameters[1:]) if is_better else None
