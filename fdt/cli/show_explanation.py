@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from fdt.model.values import cell_text, evidence_text, name_text, share_text
 
 if TYPE_CHECKING:
-    from fdt.model.explanation import Explanation, FiredRule, MetCondition
+    from fdt.model.explanation import Explanation, FiredRule
 
 _MOST_RULES = 3
 _MOST_VOTES = 5
@@ -63,17 +63,16 @@ def _rules(explanation: "Explanation") -> Iterator[list[str]]:
 
 
 def _rule(rule: "FiredRule") -> list[str]:
-    lines = [f"Rule {rule.rule} fired with strength {rule.strength:.2g}"]
-    for place, condition in enumerate(rule.conditions):
-        lines += [f"  {'AND' if place else 'IF':<4} {condition.text}", f"{'':9}{_fit(condition)}"]
     evidence = evidence_text(rule.support, rule.confidence)
-    return [*lines, f"  THEN {name_text(rule.label)} ({evidence})"]
-
-
-def _fit(condition: "MetCondition") -> str:
-    subject = "it" if condition.attribute else "the sum"
-    fit = "" if condition.membership == 1 else f", which fits {share_text(condition.membership)}"
-    return f"{subject} is {cell_text(condition.value)}{fit}"
+    title = f"Rule {rule.rule} fired with strength {rule.strength:.2g}"
+    table = [(cell_text(c.value), share_text(c.membership), c.text) for c in rule.conditions]
+    if table:
+        table.insert(0, ("value", "fit", "condition"))
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return [
+        f"{title}, for {name_text(rule.label)} ({evidence})",
+        *(f"  {value:<{widths[0]}}  {fit:>{widths[1]}}  {text}" for value, fit, text in table),
+    ]
 
 
 def _what_ifs(explanation: "Explanation") -> list[str]:

@@ -10,8 +10,9 @@ import numpy as np
 from fdt.errors import FdtError
 from fdt.model.building import node_totals
 from fdt.model.model import LEAF, NO_PARENT, PLANE, TIE, Model
+from fdt.model.ranges import ANYTHING, edges_of, tightest
 from fdt.model.values import evidence_text, name_text, names_text
-from fdt.model.wording import branch_text, condition_text, edges_of, tightest
+from fdt.model.wording import branch_text, condition_text
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Rule:
 
     rule: int
     tree: int
-    text: str
+    text: str  # leaves out a condition that all training rows meet almost fully
     label: str
     support: float  # the training rows that it covers, each by its weight and strength
     confidence: float  # the share of those that have its class
@@ -60,7 +61,8 @@ def rules_of(model: Model, leaves: Sequence[int] | np.ndarray | None = None) -> 
         *(array.tolist() for array in fields), strict=True
     ):
         conditions = tuple(map(describe, branches_by_input(model, node)))
-        premise = " AND ".join(condition.text for condition in conditions) or "anything"
+        asked = [c.text for c in conditions if not c.text.endswith(f" is {ANYTHING}")]
+        premise = " AND ".join(asked) or ANYTHING
         label = model.classes[index]
         text = f"IF {premise} THEN {name_text(label)}"
         rules.append(Rule(leaf + 1, tree + 1, text, label, support, confidence, conditions))

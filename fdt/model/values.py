@@ -11,10 +11,11 @@ from fdt.data.features import Feature, Part
 
 _LAST_SECOND = 86_399
 _EPOCH = date(1970, 1, 1)
-_MOST_NAMES = 20
+MOST_NAMES = 20
 # A name that could be taken for the words or the punctuation around it.
 _NEEDS_QUOTES = re.compile(
-    r'^$|^\s|\s$|[,;"\x00-\x1f\x7f-\x9f]| (or|AND|THEN) |^(not|partly) |^(missing|anything)$'
+    r'^$|^\s|\s$|[,;"\x00-\x1f\x7f-\x9f]| (or|is|AND|THEN) |^(not|partly|preferably) '
+    r"|^(missing|known|anything)$"
 )
 
 
@@ -88,7 +89,7 @@ def name_text(name: str) -> str:
 
 def names_text(names: Sequence[str]) -> str:
     """Alternatives, as in "red, green or blue"."""
-    shown = [name_text(name) for name in names[:_MOST_NAMES]]
-    if len(names) > _MOST_NAMES:
-        shown[-1] = f"{len(names) - _MOST_NAMES + 1} others"
+    shown = [name_text(name) for name in names[:MOST_NAMES]]
+    if len(names) > MOST_NAMES:
+        shown[-1] = f"{len(names) - MOST_NAMES + 1} others"
     return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} or {shown[-1]}"

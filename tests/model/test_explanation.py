@@ -101,7 +101,7 @@ def membership_by_the_text(text, x):
     """What a reader can work out from a condition on a number, under the product."""
     number = r"(-?\d[\d.:e+-]*)"
     membership = 1.0
-    for bound in re.findall(rf"(?:above|after) {number}", text):
+    for bound in re.findall(rf"(?<!ly )(?:above|after) {number}", text):
         membership *= x > as_number(bound)
     for bound in re.findall(rf"(?:at most|or before) {number}", text):
         membership *= x <= as_number(bound)

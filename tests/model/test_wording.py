@@ -26,14 +26,20 @@ FEATURES = (AGE, INCOME, COLOUR, CLOCK, DAY, WEEKDAY, OWNER, TINY)
         (ramp(TINY, 1e-19, 5e-19), "dose is below about 3e-19", "dose is above about 3e-19"),
         (
             ramp(AGE, -2, 30),
-            "age is near 18 (38% at 18, 0% at 30)",
-            "age is not near 18 (62% at 18, 100% at 30)",
+            "age is partly below 30 (38% at 18)",
+            "age is preferably above 30 (62% at 18)",
         ),
         (
             ramp(AGE, 80, 120),
-            "age is not near 90 (100% at 80, 75% at 90)",
-            "age is near 90 (0% at 80, 25% at 90)",
+            "age is preferably below 80 (75% at 90)",
+            "age is partly above 80 (25% at 90)",
         ),
+        (
+            ramp(AGE, -90, 110),
+            "age is partly low (46% at 18, 10% at 90)",
+            "age is preferably high (54% at 18, 90% at 90)",
+        ),
+        (among(COLOUR, {"red": 0.5}), "colour is partly red", "colour is preferably not red"),
         (
             cut(INCOME, 0.1 + 0.2),
             "income is at most 0.30000000000000004 (also if missing)",
@@ -101,6 +107,11 @@ def test_categories_merge_into_their_intersection():
         "colour is red",
         "colour is pink",
     ]
+
+
+def test_a_rule_leaves_out_a_condition_that_asks_almost_nothing():
+    (rule,) = rules_of(sketch(ramp(AGE, 88, 128, left=cut(INCOME, 5))), [2])
+    assert (rule.text, len(rule.conditions)) == ("IF income is above 5 THEN yes", 2)
 
 
 def test_details_stay_within_the_data_unless_the_value_does_not():
