@@ -21,7 +21,7 @@ _REMEDY = "Train a smaller model, or score this one in Python."
 
 def names_planes(model: Model, n_inputs: int) -> bool:
     """Whether there is room for each plane as a column. If not, each use spells it out."""
-    return np.count_nonzero(np.diff(model.plane_bounds)) + n_inputs <= MOST_COLUMNS
+    return len(np.unique(model.planes.node)) + n_inputs <= MOST_COLUMNS
 
 
 def refuse_too_large(model: Model, dialect: Dialect, n_inputs: int, is_one_case: bool) -> None:

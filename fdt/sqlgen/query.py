@@ -173,7 +173,7 @@ def _is_one_case(model: Model, complete: Collection[int]) -> bool:
     nodes = model.nodes
     nullable = ~np.isin(nodes.feature[nodes.parent], list(complete))
     shares = [nodes.gap_share[nullable], nodes.rest_share, model.members.membership]
-    return (
+    return bool(
         len(model.roots) == 1
         and np.isin(np.concatenate(shares), (0, 1)).all()
         and (nodes.corners[:, ::2] == nodes.corners[:, 1::2]).all()
