@@ -102,7 +102,7 @@ def membership_chart(
             axes.xaxis.set_major_locator(MaxNLocator(n_ticks, steps=[1, 2, 5, 10], integer=whole))
         axes.xaxis.set_major_formatter(FuncFormatter(tick_text))
 
-    return _svg(draw, size=(4.2, 2.1), area=(0.125, 0.15, 0.85, 0.78))
+    return _svg(draw, size=(4.2, 2.1), area=(0.125, 0.15, 0.83, 0.78))
 
 
 def _svg(

@@ -12,14 +12,14 @@ from fdt.export.charts import DASHES, Histogram, membership_chart
 from fdt.export.report_colours import Colours
 from fdt.model.building import node_totals
 from fdt.model.firing import membership
-from fdt.model.model import Model
+from fdt.model.model import NO_PARENT, Model
 from fdt.model.wording import branch_text, category_degrees
 
 _BINS = 36
 _MOST_RAMPS = 3
 _MOST_CATEGORIES = 10
 # Bars leave out this share of the rows at each end, so that outliers do not squeeze the rest.
-_TAIL = 0.002
+_TAIL = 0.005
 
 
 class Category(NamedTuple):
@@ -45,7 +45,7 @@ def panels(
     model: Model, features: Sequence[int], columns: np.ndarray, labels: np.ndarray, row: np.ndarray
 ) -> list[Panel]:
     """A panel for each of these features that has a known value. `row` has values to mark."""
-    support = node_totals(model, model.counts.sum(axis=1)).round(6)
+    parted = _rows_parted(model)
     result = []
     for index in features:
         known = ~np.isnan(columns[index])
@@ -53,12 +53,20 @@ def panels(
             continue
         feature = model.features[index]
         splits = np.flatnonzero(model.nodes.feature == index)
-        splits = splits[np.argsort(-support[splits], kind="stable")]
+        splits = splits[np.argsort(-parted[splits], kind="stable")]
         draw = _category_panel if feature.is_categorical else _number_panel
         result.append(
             draw(model, feature, splits, columns[index, known], labels[known], row[index])
         )
     return result
+
+
+def _rows_parted(model: Model) -> np.ndarray:
+    """Per split, the training rows that do not take its widest branch."""
+    support = node_totals(model, model.counts.sum(axis=1))
+    is_branch, widest = model.nodes.parent != NO_PARENT, np.zeros(model.n_nodes)
+    np.maximum.at(widest, model.nodes.parent[is_branch], support[is_branch])
+    return (support - widest).round(6)
 
 
 def _category_panel(
@@ -103,7 +111,7 @@ def _number_panel(
     corners = corners[(corners >= feature.low) & (corners <= feature.high)]
     in_view = [*np.quantile(values, [_TAIL, 1 - _TAIL], method="nearest"), *corners]
     in_view += [] if math.isnan(marked) else [min(max(marked, feature.low), feature.high)]
-    edges = _bin_edges(min(in_view), max(in_view), feature.decimals)
+    edges = bin_edges(min(in_view), max(in_view), feature.decimals)
 
     colours = Colours(model)
     stack = np.arange(len(colours.all) + 1)
@@ -144,7 +152,7 @@ def _widest_branches(model: Model, splits: np.ndarray) -> list[int]:
     return uppers[np.sort(distinct)[:_MOST_RAMPS]].tolist()
 
 
-def _bin_edges(low: float, high: float, decimals: int) -> np.ndarray:
+def bin_edges(low: float, high: float, decimals: int) -> np.ndarray:
     """Bins that each span equally many of the values that a column can spell."""
     step = max(10.0**-decimals, 8 * np.spacing(max(abs(low), abs(high))))
     first, last = np.floor(low / step + 1e-6), np.ceil(high / step - 1e-6)

@@ -1,10 +1,24 @@
 """The HTML templates. Every value that they print is escaped."""
 
+import re
 from functools import cache
+from typing import NamedTuple
 
 import jinja2
 
 from fdt.model.values import cell_text, share_text
+
+_ADDEND = re.compile(r" [+-] \S+ \* ")
+_LEADING_ADDENDS = 3
+
+
+class Abridged(NamedTuple):
+    """A condition in three pieces, of which the middle one may be left out."""
+
+    start: str
+    middle: str = ""
+    end: str = ""
+    n_addends: int = 0  # in the middle
 
 
 def render(template: str, **context: object) -> str:
@@ -29,6 +43,15 @@ def percent_text(share: float | None) -> str:
     return f"{share:.{digits}%}"
 
 
+def abridged(condition: str) -> Abridged:
+    """Set apart the inner addends of a long weighted sum."""
+    inner = [match.start() for match in _ADDEND.finditer(condition)][_LEADING_ADDENDS - 1 :]
+    if len(inner) < 4:
+        return Abridged(condition)
+    first, last = inner[0], inner[-1]
+    return Abridged(condition[:first], condition[first:last], condition[last:], len(inner) - 1)
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -39,6 +62,11 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        cell=cell_text, number=count_text, counted=counted, percent=percent_text, share=share_text
+        abridged=abridged,
+        cell=cell_text,
+        number=count_text,
+        counted=counted,
+        percent=percent_text,
+        share=share_text,
     )
     return environment

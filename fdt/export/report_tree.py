@@ -47,14 +47,15 @@ def outlines(model: Model, strengths: np.ndarray) -> list[Outline]:
     roots = model.roots[:MOST_TREES]
 
     def outline(root: int) -> Iterable[Branch]:
-        is_split = (model.tree_of == model.tree_of[root]) & (model.nodes.feature != LEAF)
+        in_tree = model.tree_of == model.tree_of[root]
+        is_split = in_tree & (model.nodes.feature != LEAF)
         splits = np.flatnonzero(is_split & (model.depths < _MOST_LEVELS))
         # A parent has at least its child's rows, so it comes first.
         splits = splits[np.lexsort((-support[splits].round(6), reached[splits] == 0))]
         lines = model.n_children[splits].cumsum()
         shown = {*splits[lines <= MOST_BRANCHES // len(roots)].tolist()}
         if strengths.any():
-            opened = reached[splits] >= 0.05 * reached[root]
+            opened = reached[splits] >= strengths[in_tree[model.leaves]].max() / 2
         else:
             opened = lines <= _OPEN_BRANCHES // len(roots)
         unfolded = {root, *splits[opened].tolist()}
