@@ -66,8 +66,8 @@ def _unseen(feature: Feature) -> tuple[str, ...]:
 
 def _rows_by_node(model: Model, rows: pa.Table) -> dict[int, np.ndarray]:
     """For every root, and each node that any of the rows reaches, the values of the strongest."""
-    typical = [0 if f.is_categorical else (f.low + f.high) // 2 for f in model.features]
-    columns = np.column_stack([encode(model.features, rows.slice(0, _ROWS_TO_START_FROM)), typical])
+    given = encode(model.features, rows.slice(0, _ROWS_TO_START_FROM))
+    columns = np.column_stack([_made_up(model.features), given])
     firings = fire(model, columns)
     best = np.full(model.n_nodes, -1)
     # Each firing's rank by strength rises through the levels.
@@ -78,6 +78,18 @@ def _rows_by_node(model: Model, rows: pa.Table) -> dict[int, np.ndarray]:
         np.maximum.at(best, model.nodes.parent[level], best[level])
     nodes = np.flatnonzero(best >= 0)
     return dict(zip(nodes.tolist(), columns.T[firings.row[ranked[best[nodes]]]], strict=True))
+
+
+def _made_up(features: Sequence[Feature]) -> np.ndarray:
+    """Rows spread over the training ranges, for the nodes that the given rows miss."""
+    rng = np.random.default_rng(0)
+    columns = np.full((len(features), _ROWS_TO_START_FROM), np.nan)
+    for column, feature in zip(columns, features, strict=True):
+        if feature.categories:
+            column[:] = rng.integers(len(feature.categories), size=len(column))
+        elif not feature.is_categorical:
+            column[:] = _beside(feature, rng.uniform(feature.low, feature.high, len(column)), 0)
+    return columns
 
 
 def _around(

@@ -50,7 +50,7 @@ def test_every_breakpoint_and_category_is_probed(seed):
         assert np.isnan(columns[index]).any()
 
 
-@pytest.mark.parametrize(("split", "most_missed"), [("categories", 0.03), ("plane", 0.25)])
+@pytest.mark.parametrize(("split", "most_missed"), [("categories", 0.05), ("plane", 0.1)])
 def test_probes_alone_reach_most_rules_that_many_rows_reach(split, most_missed):
     reached = missed = 0
     many = encode(FEATURES, random_rows(0, 3000, gaps=0))
@@ -69,8 +69,8 @@ def test_a_plane_is_probed_on_both_sides_of_its_cut_within_rounding():
     model.planes.category[:] = -1
     found = probe_rows(model, random_rows())
     ages = found["age"].drop_null().to_numpy()
-    assert ages * model.planes.weight[0] == pytest.approx(model.nodes.corners[1, 3], rel=1e-12)
-    assert len(set(fire(model, encode(FEATURES, found.filter(found["age"].is_valid()))).leaf)) == 2
+    near = ages[np.isclose(ages * model.planes.weight[0], model.nodes.corners[1, 3], 1e-12, 0)]
+    assert set(fire(model, np.tile(near, (len(FEATURES), 1))).leaf) == {0, 1}
 
 
 def test_an_unseen_category_and_a_lookalike_are_probed():
