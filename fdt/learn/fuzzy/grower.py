@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from fdt.model.building import blank_nodes
-from fdt.model.model import LEAF, NO_PARENT, Nodes
+from fdt.model.model import LEAF, NO_PARENT, Model, Nodes
 from fdt.progress import Progress
 
 Table = TypeVar("Table", bound=tuple)
@@ -24,6 +24,15 @@ class Outline(NamedTuple):
     @property
     def leaves(self) -> np.ndarray:
         return np.flatnonzero(self.feature == LEAF)
+
+    def features_above(self, nodes: np.ndarray, n_features: int) -> np.ndarray:
+        """Per node and feature, whether a split on the way to the node reads the feature."""
+        is_read = np.zeros((len(nodes), n_features), bool)
+        above = self.parent[nodes]
+        while len(climbing := np.flatnonzero(above != NO_PARENT)):
+            is_read[climbing, self.feature[above[climbing]]] = True
+            above[climbing] = self.parent[above[climbing]]
+        return is_read
 
     def nodes(self) -> Nodes:
         """A model's nodes in this shape, with memberships for the caller to fill in."""
@@ -52,13 +61,16 @@ class Form(Protocol):
     def split(self, outline: Outline, chosen: np.ndarray) -> None:
         """`outline` has new nodes at its end, for these entries of the last search's answer."""
 
+    def finish(self, outline: Outline) -> Model:
+        """Prune, round and count."""
+
 
 class Limits(NamedTuple):
     rules: int
     depth: int
 
 
-def grow(form: Form, limits: Limits, progress: Progress) -> Outline:
+def grow(form: Form, limits: Limits, progress: Progress) -> Model:
     outline = _new_leaves(np.array([NO_PARENT]), np.array([0]))
     is_open = np.ones(1, bool)
     while is_open.any() and (n_leaves := len(outline.leaves)) < limits.rules:
@@ -75,7 +87,8 @@ def grow(form: Form, limits: Limits, progress: Progress) -> Outline:
             outline = _branched(outline, select(splits, chosen))
             is_open = np.append(is_open, outline.depth[len(is_open) :] < limits.depth)
             form.split(outline, chosen)
-    return outline
+    progress.step("Finishing rules", 0)
+    return form.finish(outline)
 
 
 def pruned(outline: Outline, twigs: np.ndarray) -> tuple[Outline, np.ndarray]:

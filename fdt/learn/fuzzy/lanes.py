@@ -7,9 +7,11 @@ setting one up costs more than such a row does. So rows are padded to a multiple
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+# Callers leave out an intrinsic's first parameter, which its declared type does not allow.
+intrinsic: Any = extending.intrinsic
 
 LANES = 4
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)

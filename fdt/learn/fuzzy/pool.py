@@ -1,4 +1,4 @@
-"""The rows that the default tree learns from: all of them, or a bounded draw of the telling ones."""
+"""The rows that the default tree learns from: all, or a bounded draw of the telling ones."""
 
 from collections.abc import Mapping
 from typing import NamedTuple

@@ -10,12 +10,14 @@ from fdt.kernels import in_threads
 from fdt.learn.fuzzy import recipe as recipes
 from fdt.learn.fuzzy.assembly import counted, with_measured_gap_shares
 from fdt.learn.fuzzy.binning import MOST_BINS, bins_of
-from fdt.learn.fuzzy.grower import Limits, Outline, Splits, joined, select
-from fdt.learn.fuzzy.pool import Encoder, Sample, draw_sample, fill
+from fdt.learn.fuzzy.grower import Limits, Outline, Splits, joined, pruned, select
+from fdt.learn.fuzzy.pool import Encoder, Sample, capacity, draw_sample, fill, interest
+from fdt.learn.fuzzy.pruning import weigh_twigs
 from fdt.learn.fuzzy.ramp_model import model_of
 from fdt.learn.fuzzy.ramp_search import Grid, find_ramps, new_offers
-from fdt.learn.fuzzy.ramps import CATEGORY, NUMBER, new_ramps
-from fdt.learn.fuzzy.survey import survey
+from fdt.learn.fuzzy.ramps import CATEGORY, NUMBER, TERMS, new_ramps
+from fdt.learn.fuzzy.survey import Survey, survey
+from fdt.learn.fuzzy.term_search import offer_terms
 from fdt.learn.fuzzy.terms import Terms
 from fdt.learn.fuzzy.tuning import let_majority_lead, tune
 from fdt.learn.source import Batch, Source
@@ -25,6 +27,7 @@ from fdt.model.model import Model
 
 _LONGEST_FIRST_STEP = 3.0
 _ROWS_WORTH_THREADS = 8192
+_SAMPLES_PER_POOL = 8
 
 
 class RampForm:
@@ -34,6 +37,7 @@ class RampForm:
         self._source, self._limits, self._run = source, limits, run
         self._n_classes = len(source.classes)
         self._random = np.random.default_rng(run.seed)
+        self._threads = run.threads if source.n_rows >= _ROWS_WORTH_THREADS else 1
         totals = class_totals(source)
         bins = bins_of(source.features, seen.columns, MOST_BINS - 1)
         self._encoder = Encoder(bins, terms, totals.sum() / source.n_rows)
@@ -44,45 +48,59 @@ class RampForm:
         first_bin = np.cumsum([0, *bins.counts[features]]).astype(np.uint32)
         self._grid = Grid(features, first_bin, bins.is_categorical, self._encoder.bin_inputs())
         self._recipe = recipes.recipe_for(source.n_rows, len(features), self._n_classes)
-        self._pool = fill(source, self._encoder, None, 1.0, run.seed + 1)
+        self._pool = fill(source, self._encoder, None, 1.0, self._new_seed())
+        self._n_samples = 0
         log_priors = np.log(np.maximum(totals / totals.sum(), 1e-12))
         self._ramps = new_ramps(log_priors[None] - log_priors.mean())
 
     def search(self, outline: Outline, leaves: np.ndarray) -> Splits:
-        self._sample = sample = self._draw()
-        threads = self._run.threads if len(sample.rows) >= _ROWS_WORTH_THREADS else 1
-        surveyed = survey(outline, self._ramps, self._pool, sample, leaves, threads)
+        self._sample = sample = self._draw(outline)
+        surveyed = survey(outline, self._ramps, self._pool, sample, leaves, self._threads)
         error = surveyed.gradients[:, self._n_classes].sum() / sample.weights.sum()
-        price = self._recipe.price * (10 * float(error) + 0.1) ** self._recipe.error_power
-        recipe = self._recipe._replace(price=price)
-        self._leaves, self._offers = leaves, new_offers(len(leaves), self._n_classes)
+        self._price = self._recipe.price * (10 * float(error) + 0.1) ** self._recipe.error_power
+        recipe = self._recipe._replace(price=self._price)
+        self._offers = offers = new_offers(len(leaves), self._n_classes)
 
         def find(share: int) -> None:
-            some = np.arange(share, len(leaves), threads)
-            find_ramps(surveyed, self._pool.bins, self._grid, recipe, some, self._offers)
+            some = np.arange(share, len(leaves), self._threads)
+            find_ramps(surveyed, self._pool.bins, self._grid, recipe, some, offers)
 
-        list(in_threads(find, range(threads), threads))
-        offers = self._offers
-        return Splits(leaves, offers.feature, np.full(len(leaves), 2), offers.gain, offers.net_gain)
+        list(in_threads(find, range(self._threads), self._threads))
+        n_branches = np.full(len(leaves), 2)
+        self._splits = Splits(leaves, offers.feature, n_branches, offers.gain, offers.net_gain)
+        sides = np.arange(2)[:, None] - offers.right_share[:, None, None]
+        self._steps = list(sides * offers.steps[:, None])
+        if self._encoder.terms:
+            self._try_terms(outline, surveyed)
+        return self._splits
 
     def pace(self, n_leaves: int) -> int:
         return math.ceil(min(self._recipe.pace * n_leaves, self._limits.rules / 16))
 
     def split(self, outline: Outline, chosen: np.ndarray) -> None:
-        nodes, offers, ramps = self._leaves[chosen], select(self._offers, chosen), self._ramps
+        nodes, offers, ramps = self._splits.leaf[chosen], select(self._offers, chosen), self._ramps
         ramps.kind[nodes] = np.where(self._grid.is_categorical[offers.feature], CATEGORY, NUMBER)
         ramps.input[nodes], ramps.knobs[nodes] = offers.feature, offers.knobs
         ramps.usual_log_width[nodes], ramps.effects[nodes] = offers.usual_log_width, offers.effects
-        ramps.squares[nodes] = ramps.maturity[nodes] = 0
-        sides = np.arange(2)[:, None] - offers.right_share[:, None, None]
-        steps = np.clip(sides * offers.steps[:, None], -_LONGEST_FIRST_STEP, _LONGEST_FIRST_STEP)
-        scores = ramps.scores[nodes, None, : self._n_classes] + steps
-        self._ramps = joined(ramps, new_ramps(scores.reshape(-1, self._n_classes)))
+        ramps.maturity[nodes] = ramps.squares[nodes] = 0
+        for feature, first_term in self._encoder.first_term.items():
+            by_terms = nodes[offers.feature == feature]
+            ramps.kind[by_terms], ramps.input[by_terms] = TERMS, first_term
+        steps = np.concatenate([self._steps[i] for i in chosen])
+        scores = ramps.scores[outline.parent[len(ramps.scores) :], : self._n_classes]
+        scores += np.clip(steps, -_LONGEST_FIRST_STEP, _LONGEST_FIRST_STEP)
+        self._ramps = joined(ramps, new_ramps(scores))
         self._tune(outline, self._sample, np.linspace(1, 0, self._recipe.round_steps, False))
 
     def finish(self, outline: Outline) -> Model:
-        for rates in np.array_split(np.linspace(1, 0, self._recipe.final_steps, False), 4):
-            self._tune(outline, self._draw(), rates)
+        rates = np.linspace(1, 0, self._recipe.final_steps, False)
+        for stage, some in enumerate(np.array_split(rates, self._recipe.prunings + 1)):
+            if len(outline.parent) == 1:
+                break
+            sample = self._draw(outline)
+            if stage > 0:
+                outline = self._prune(outline, sample)
+            self._tune(outline, sample, some)
         model = model_of(outline, self._ramps, self._encoder, self._source)
         model = with_measured_gap_shares(counted(model, self._source, self._run.threads))
         scores = model.scores.astype(np.float32)
@@ -90,8 +108,47 @@ class RampForm:
             let_majority_lead(scores, model.counts, leaf, 0.01)
         return replace(model, scores=scores.astype(np.float64))
 
-    def _draw(self) -> Sample:
+    def _try_terms(self, outline: Outline, surveyed: Survey) -> None:
+        """Where an expert's terms would do better than the best ramp, offer them instead."""
+        splits, room = self._splits, self._limits.rules - len(outline.leaves)
+        is_spent = outline.features_above(splits.leaf, len(self._source.features))
+        for feature, terms in self._encoder.terms.items():
+            first, count = self._encoder.first_term[feature], len(terms.names)
+            degrees = self._pool.inputs[surveyed.sample.rows, first : first + count]
+            gains, steps = offer_terms(surveyed, degrees, self._n_classes)
+            merits = gains - self._price * (count - 1)
+            for i in np.flatnonzero(
+                (merits > splits.merit) & ~is_spent[:, feature] & (count <= room + 1)
+            ):
+                splits.feature[i], splits.n_branches[i], self._steps[i] = feature, count, steps[i]
+                splits.score[i], splits.merit[i] = gains[i], merits[i]
+
+    def _prune(self, outline: Outline, sample: Sample) -> Outline:
+        ramps, recipe = self._ramps, self._recipe
+        twigs = weigh_twigs(outline, ramps, self._pool, sample, self._threads)
+        prices = self._price * np.where(twigs.is_unanimous, recipe.prune_same, recipe.prune)
+        twigs = select(twigs, twigs.loss < prices)
+        ramps.scores[twigs.node], ramps.class_weights[twigs.node] = (
+            twigs.scores,
+            twigs.class_weights,
+        )
+        ramps.maturity[twigs.node] = ramps.squares[twigs.node] = 0
+        outline, kept = pruned(outline, twigs.node)
+        self._ramps = select(ramps, kept)
+        return outline
+
+    def _draw(self, outline: Outline) -> Sample:
+        """A fresh sample. If the pool cannot hold all rows, it too is renewed now and then."""
+        source, pool = self._source, self._pool
+        self._n_samples += 1
+        if capacity(source) < source.n_rows and self._n_samples % _SAMPLES_PER_POOL == 0:
+            model = model_of(outline, self._ramps, self._encoder, source)
+            mean_interest = float(np.average(interest(pool.errors), weights=pool.weights))
+            self._pool = fill(source, self._encoder, model, mean_interest, self._new_seed())
         return draw_sample(self._pool, self._recipe.sample_rows, self._random)
 
     def _tune(self, outline: Outline, sample: Sample, rates: np.ndarray) -> None:
         tune(outline, self._ramps, self._pool, sample, self._recipe, rates, self._random)
+
+    def _new_seed(self) -> int:
+        return int(self._random.integers(2**63))

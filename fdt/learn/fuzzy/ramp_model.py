@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from fdt.learn.fuzzy.assembly import in_node_order, set_categories
+from fdt.data.features import Part
+from fdt.learn.fuzzy.assembly import in_node_order, set_categories, set_terms
 from fdt.learn.fuzzy.grower import Outline
 from fdt.learn.fuzzy.pool import Encoder
 from fdt.learn.fuzzy.ramps import CATEGORY, CENTRE, GAP_SHARE, LOG_WIDTH, NUMBER, TERMS, Ramps
-from fdt.learn.fuzzy.rounding import round_ramps
+from fdt.learn.fuzzy.rounding import round_breakpoints
 from fdt.learn.source import Source
 from fdt.model.building import set_ramps
 from fdt.model.model import Model
@@ -29,7 +30,11 @@ def model_of(outline: Outline, ramps: Ramps, encoder: Encoder, source: Source) -
     features = outline.feature[numeric]
     ends = centres[numeric, None] + widths[numeric, None] * [-1, 1]
     ends = encoder.centres[features, None] + encoder.scales[features, None] * ends
-    set_ramps(nodes, left[numeric], *round_ramps(ends, [source.features[f] for f in features]).T)
+    for part in Part:
+        some = np.array([source.features[feature].part is part for feature in features], bool)
+        if some.any():
+            ends[some] = round_breakpoints(ends[some], np.diff(ends[some]), part)
+    set_ramps(nodes, left[numeric], *ends.T)
 
     members = []
     for node in np.flatnonzero(is_split & (ramps.kind == CATEGORY)):
@@ -39,12 +44,8 @@ def model_of(outline: Outline, ramps: Ramps, encoder: Encoder, source: Source) -
             members.append(set_categories(nodes, left[node] + side, degrees))
 
     term_names: dict[int, str] = {}
-    for node in np.flatnonzero(is_split & (ramps.kind == TERMS)):
-        terms = encoder.terms[outline.feature[node]]
-        children = range(left[node], left[node] + len(terms.names))
-        nodes.shape[node] = terms.shape
-        nodes.corners[children], nodes.gap_share[children] = terms.corners, terms.gap_shares
-        term_names.update(zip(children, terms.names, strict=True))
+    for node in np.flatnonzero(is_split & (ramps.kind == TERMS)).tolist():
+        term_names |= set_terms(nodes, node, left[node], encoder.terms[outline.feature[node]])
 
     scores = ramps.scores[outline.leaves, : len(source.classes)].astype(np.float64)
     return Model(

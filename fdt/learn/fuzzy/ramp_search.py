@@ -16,7 +16,7 @@ from fdt.learn.fuzzy.ramps import CENTRE, GAP_SHARE, LOG_WIDTH, N_KNOBS
 from fdt.learn.fuzzy.recipe import Recipe
 from fdt.learn.fuzzy.survey import Survey
 
-_RIDGE = 0.01
+RIDGE = 0.01
 _EMPTY = 1e-9
 # Wide ramps are tried this many half-widths apart. Tuning finds the place in between.
 _STRIDE = 0.12
@@ -313,7 +313,7 @@ def _offer_best(
             in_gaps, class_share = profile.slopes[k, count], profile.shares[k]
             for c in range(listed):
                 slope = candidates.slopes[k, c] + in_gaps * (fixed + follows * candidates.masses[c])
-                gains[c] += 0.5 * slope * slope / (class_share * spreads[c] + _RIDGE)
+                gains[c] += 0.5 * slope * slope / (class_share * spreads[c] + RIDGE)
         best, gap_fee = -1, recipe.gap_fee if way else 0.0
         for c in range(listed):
             net_gain = gains[c] - price * (candidates.fees[c] + gap_fee)
@@ -328,5 +328,5 @@ def _offer_best(
             offers.right_share[leaf] = (candidates.masses[best] + gaps * share) / total
             for k in range(len(profile.shares)):
                 slope = candidates.slopes[k, best] + profile.slopes[k, count] * share
-                offers.steps[leaf, k] = -0.5 * slope / (profile.shares[k] * spreads[best] + _RIDGE)
+                offers.steps[leaf, k] = -0.5 * slope / (profile.shares[k] * spreads[best] + RIDGE)
     return improved

@@ -17,6 +17,9 @@ NUMBER, CATEGORY, TERMS = range(3)
 CENTRE, LOG_WIDTH, GAP_SHARE = range(3)
 N_KNOBS = 3
 
+# Room for this many visits per row is seldom too little.
+USUAL_VISITS = 128
+
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 

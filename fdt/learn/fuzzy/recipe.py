@@ -29,7 +29,11 @@ class Recipe(NamedTuple):
     final_steps: int = 200
     sample_rows: int = 32_000
     batch_rows: int = 512
-    prune: float = 1.0
+    prune: float = 0.5
+    prune_same: float = 1.5
+    prunings: int = 4
+    surplus: float = 1.0
+    category_base: float = 0.0
 
 
 def recipe_for(n_rows: int, n_features: int, n_classes: int) -> Recipe:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fdt.data.features import Feature, Part
+from fdt.data.features import Part
 
 # Steps that people count in, from the coarsest down to the unit that a time is printed in.
 _STEPS = {Part.CLOCK: (3600.0, 1800.0, 900.0, 300.0, 60.0), Part.DAY: (1.0,)}
@@ -14,26 +14,20 @@ def roundest(values: np.ndarray, tolerance: np.ndarray, part: Part = Part.NUMBER
     """For each value, a number with few digits that lies less than `tolerance` from it."""
     finest = np.ceil(-np.log10(np.clip(tolerance, 10.0**-_MOST_DIGITS, 10.0**_MOST_DIGITS)))
     candidates = [_to_digits(values, finest - coarser) for coarser in (0, 1, 2)]
-    candidates += [np.round(values / step) * step for step in reversed(_STEPS.get(part, ()))]
+    candidates += [np.floor(values / step + 0.5) * step for step in reversed(_STEPS.get(part, ()))]
     result = values
     for candidate in candidates:
         result = np.where(np.abs(candidate - values) < tolerance, candidate, result)
     return result + 0.0  # no negative zero
 
 
-def round_ramps(ends: np.ndarray, features: list[Feature]) -> np.ndarray:
-    """Move the ends of each ramp, shaped (ramps, 2), by a small share of its width."""
-    widths = np.diff(ends)
-    rounded = np.empty_like(ends)
-    parts = np.array([feature.part for feature in features], object)
-    for part in set(parts):
-        chosen = parts == part
-        tolerance = _RAMP_TOLERANCE * widths[chosen]
-        if part in _STEPS:
-            unit = _STEPS[part][-1]
-            tolerance = np.maximum(tolerance, 0.51 * unit * (widths[chosen] > 0.99 * unit))
-        rounded[chosen] = roundest(ends[chosen], tolerance, part)
-    return rounded
+def round_breakpoints(values: np.ndarray, widths: np.ndarray, part: Part) -> np.ndarray:
+    """Move the ends of ramps by a small share of their widths, or to a whole minute or day."""
+    tolerance = _RAMP_TOLERANCE * widths
+    if part in _STEPS:
+        unit = _STEPS[part][-1]
+        tolerance = np.maximum(tolerance, 0.51 * unit * (widths > 0.999 * unit))
+    return roundest(values, tolerance, part)
 
 
 def _to_digits(values: np.ndarray, digits: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A sample's rows by leaf, with their gradients: what the search for ramps looks at."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,14 +8,15 @@ import numpy as np
 from fdt.kernels import fast_kernel, in_threads
 from fdt.learn.fuzzy.grower import Outline, select
 from fdt.learn.fuzzy.pool import Pool, Sample
-from fdt.learn.fuzzy.ramps import Ramps, Trail, follow, new_trail
+from fdt.learn.fuzzy.ramps import USUAL_VISITS, Ramps, Trail, follow, new_trail
+from fdt.learn.source import Result
 
 # Few enough rows for their trail to stay in cache.
 _BLOCK_ROWS = 2048
 
 
 class Survey(NamedTuple):
-    """The `j`th node asked for has visits `bounds[block, j]` to `bounds[block, j + 1]` per block."""
+    """Per block of rows, the `j`th leaf has visits `bounds[block, j]` to `bounds[block, j + 1]`."""
 
     bounds: np.ndarray
     rows: np.ndarray  # per visit, an index into the sample
@@ -23,19 +25,33 @@ class Survey(NamedTuple):
     gradients: np.ndarray  # as in `Trail`
 
 
-def survey(
-    outline: Outline, ramps: Ramps, pool: Pool, sample: Sample, nodes: np.ndarray, threads: int
-) -> Survey:
+def over_trails(
+    outline: Outline,
+    ramps: Ramps,
+    pool: Pool,
+    sample: Sample,
+    read: Callable[[Sample, Trail, int], Result],
+    threads: int,
+) -> list[Result]:
+    """Pass a sample through the tree by blocks, and call `read(block, trail, first row)`."""
     no_jitter = np.zeros(_BLOCK_ROWS + pool.inputs.shape[1], np.float32)
 
-    def visit(first: int) -> tuple[np.ndarray, ...]:
+    def visit(first: int) -> Result:
         block = select(sample, slice(first, first + _BLOCK_ROWS))
-        trail = new_trail(ramps, len(block.rows), 64 * len(block.rows))
-        trail = follow(outline, ramps, pool, block, no_jitter, trail)
-        return (*_visits_to(nodes, trail, first), trail.gradients)
+        trail = new_trail(ramps, len(block.rows), USUAL_VISITS * len(block.rows))
+        return read(block, follow(outline, ramps, pool, block, no_jitter, trail), first)
 
-    firsts = range(0, len(sample.rows), _BLOCK_ROWS)
-    bounds, rows, strengths, gradients = zip(*in_threads(visit, firsts, threads), strict=True)
+    return list(in_threads(visit, range(0, len(sample.rows), _BLOCK_ROWS), threads))
+
+
+def survey(
+    outline: Outline, ramps: Ramps, pool: Pool, sample: Sample, leaves: np.ndarray, threads: int
+) -> Survey:
+    def read(_: Sample, trail: Trail, first: int) -> tuple[np.ndarray, ...]:
+        return (*_visits_to(leaves, trail, first), trail.gradients)
+
+    blocks = over_trails(outline, ramps, pool, sample, read, threads)
+    bounds, rows, strengths, gradients = zip(*blocks, strict=True)
     offsets = np.cumsum([0, *map(len, rows[:-1])])
     return Survey(
         (np.array(bounds) + offsets[:, None]).astype(np.uint32),

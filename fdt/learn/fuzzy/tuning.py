@@ -15,6 +15,7 @@ from fdt.learn.fuzzy.ramps import (
     N_KNOBS,
     ONE,
     TERMS,
+    USUAL_VISITS,
     ZERO,
     Ramps,
     Trail,
@@ -63,7 +64,7 @@ def _take_steps(
     recipe: Recipe,
 ) -> None:
     size = len(batches.rows) // len(rates)
-    trail = new_trail(ramps, size, 64 * size)
+    trail = new_trail(ramps, size, USUAL_VISITS * size)
     slopes = np.empty(ramps.squares.shape)
     for step, rate in enumerate(rates):
         start, stop = step * size, (step + 1) * size
@@ -86,7 +87,7 @@ def _leaf_slopes(
     values: np.ndarray,
     slopes: np.ndarray,
 ) -> None:
-    """The loss's slope in each leaf's scores, and in `values` its slope in each visit's strength."""
+    """The loss's slope in each leaf's scores, and (in `values`) in each visit's strength."""
     scores, n_classes = ramps.scores, ramps.class_weights.shape[1]
     sums = np.zeros(scores.shape, np.float32)
     own, seen = np.empty(n_classes, np.float32), np.zeros(n_classes, np.float32)

@@ -1,0 +1,72 @@
+"""What the default tree would lose without each twig: a split whose children are all leaves."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fdt.kernels import fast_kernel
+from fdt.learn.fuzzy.grower import Outline
+from fdt.learn.fuzzy.pool import Pool, Sample
+from fdt.learn.fuzzy.ramps import Ramps, Trail
+from fdt.learn.fuzzy.survey import over_trails
+from fdt.model.model import LEAF
+
+
+class Twigs(NamedTuple):
+    node: np.ndarray
+    scores: np.ndarray  # that it would have as a leaf
+    class_weights: np.ndarray
+    loss: np.ndarray  # the deviance that making it a leaf would add
+    is_unanimous: np.ndarray  # whether all of its leaves name one class
+
+
+def weigh_twigs(outline: Outline, ramps: Ramps, pool: Pool, sample: Sample, threads: int) -> Twigs:
+    leaves = np.flatnonzero((outline.feature == LEAF) & (outline.depth > 0))
+
+    def by_parent(values: np.ndarray) -> np.ndarray:
+        sums = np.zeros((len(outline.parent), *values.shape[1:]))
+        np.add.at(sums, outline.parent[leaves], values)
+        return sums
+
+    nodes = np.flatnonzero(by_parent(np.ones(len(leaves))) == np.maximum(outline.n_children, 1))
+    class_weights = ramps.class_weights[leaves]
+    weights = class_weights.sum(axis=1, keepdims=True) + 1e-9
+    scores = by_parent(weights * ramps.scores[leaves])[nodes] / by_parent(weights)[nodes]
+    named = by_parent(np.eye(class_weights.shape[1])[class_weights.argmax(axis=1)])[nodes]
+
+    def losses(block: Sample, trail: Trail, _: int) -> np.ndarray:
+        return _losses(outline, ramps, pool.labels[block.rows], block.weights, trail, nodes, scores)
+
+    loss = np.sum(over_trails(outline, ramps, pool, sample, losses, threads), axis=0)
+    return Twigs(nodes, scores, by_parent(class_weights)[nodes], loss, (named > 0).sum(axis=1) == 1)
+
+
+@fast_kernel
+def _losses(
+    outline: Outline,
+    ramps: Ramps,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    trail: Trail,
+    nodes: np.ndarray,
+    scores: np.ndarray,
+) -> np.ndarray:
+    n_classes, losses = ramps.class_weights.shape[1], np.zeros(len(nodes))
+    shifts = np.zeros((len(labels), n_classes))
+    for twig, node in enumerate(nodes):
+        first = outline.first_child[node]
+        for child in range(first, first + outline.n_children[node]):
+            for i in range(trail.starts[child], trail.stops[child]):
+                for k in range(n_classes):
+                    change = scores[twig, k] - ramps.scores[child, k]
+                    shifts[trail.rows[i], k] += trail.strengths[i] * change
+        for i in range(trail.starts[node], trail.stops[node]):
+            row = trail.rows[i]
+            label, ratio = labels[row], 0.0  # of the true class's probability, before to after
+            for k in range(n_classes):
+                share = max(trail.gradients[row, k] / weights[row] + (k == label), 1e-7)
+                ratio += share * np.exp(shifts[row, k] - shifts[row, label])
+            losses[twig] += 2 * weights[row] * np.log(ratio)
+            for k in range(n_classes):
+                shifts[row, k] = 0
+    return losses

@@ -1,0 +1,177 @@
+"""The classic and crisp forms: splits chosen by an impurity measure of exact class weights."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fdt.learn.fuzzy import divisions
+from fdt.learn.fuzzy.assembly import counted, in_node_order, set_categories, set_terms, summed
+from fdt.learn.fuzzy.binning import MOST_BINS, bins_of
+from fdt.learn.fuzzy.grower import Limits, Outline, Splits
+from fdt.learn.fuzzy.measures import DIGITS, shares_of
+from fdt.learn.fuzzy.options import FuzzyOptions
+from fdt.learn.fuzzy.rounding import roundest
+from fdt.learn.fuzzy.tallies import TOTAL, Cells
+from fdt.learn.fuzzy.terms import Terms
+from fdt.learn.source import Batch, Source
+from fdt.learn.training import Run
+from fdt.model.building import collapse, node_totals, set_ramps
+from fdt.model.model import LEAF, Model
+
+Divide = Callable[[np.ndarray, str], divisions.Divisions]
+
+_MOST_SUMS = 2**22  # per pass
+_MOST_CATEGORY_BRANCHES = 32
+# Leaves of one class whose class shares differ by less than this become one leaf.
+_ALIKE = 0.05
+
+
+class Thresholds(NamedTuple):
+    purity: float
+    min_weight: float  # in rows of average weight
+    min_membership: float
+
+
+_CLASSIC = Thresholds(purity=0.995, min_weight=2.0, min_membership=0.0)
+_CRISP = Thresholds(purity=1.0, min_weight=0.0, min_membership=0.0)
+
+
+class _Branching(NamedTuple):
+    branches: np.ndarray  # as in `Divisions`
+    gap_shares: np.ndarray
+
+
+class TallyForm:
+    def __init__(
+        self,
+        source: Source,
+        seen: Batch,
+        terms: Mapping[int, Terms],
+        options: FuzzyOptions,
+        limits: Limits,
+        run: Run,
+    ) -> None:
+        self._source, self._options, self._limits, self._run = source, options, limits, run
+        given = {name: getattr(options, name) for name in Thresholds._fields}
+        self._thresholds = (_CRISP if options.crisp else _CLASSIC)._replace(
+            **{name: float(value) for name, value in given.items() if value is not None}
+        )
+        most_categories = MOST_BINS - 1 if options.crisp else _MOST_CATEGORY_BRANCHES
+        self._cells = Cells(bins_of(source.features, seen.columns, most_categories), terms)
+        self._ways = {i: way for i in range(len(source.features)) if (way := self._way_for(i))}
+        self._branchings: dict[int, _Branching] = {}
+
+    def search(self, outline: Outline, leaves: np.ndarray) -> Splits:
+        source, cells, thresholds = self._source, self._cells, self._thresholds
+        leaves = leaves[: max(1, _MOST_SUMS // (cells.bounds[-1] * len(source.classes)))]
+        tally = partial(cells.tally, self._model(outline), leaves, thresholds.min_membership)
+        sums = summed(source, tally, self._run.threads)
+        if is_root := len(outline.parent) == 1:
+            self._mean_weight = sums[0, TOTAL].sum() / source.n_rows
+        self._sums = sums = sums / self._mean_weight
+
+        measure: str = self._options.measure or "gain"
+        if measure == "hybrid":
+            measure = "ambiguity" if is_root else "gain"
+        weights = sums[:, TOTAL].sum(axis=1)
+        is_mixed = shares_of(sums[:, TOTAL]).max(axis=1).round(DIGITS) < thresholds.purity
+        may_split = is_mixed & (weights.round(DIGITS) >= thresholds.min_weight)
+        is_spent = outline.features_above(leaves, len(source.features)) & self._options.classic
+
+        features, gains = np.zeros(len(leaves), np.int64), np.zeros(len(leaves))
+        ranks = np.full(len(leaves), -np.inf)
+        self._branches = branches = np.zeros((len(leaves), MOST_BINS), np.int64)
+        room = self._limits.rules - len(outline.leaves)
+        for feature, divide in self._ways.items():
+            some = np.flatnonzero(may_split & ~is_spent[:, feature])
+            found = divide(sums[some, cells.of(feature)], measure)
+            wins = (found.rank > ranks[some]) & (found.branches.max(axis=1) <= room)
+            some = some[wins]
+            features[some], gains[some], ranks[some] = feature, found.gain[wins], found.rank[wins]
+            branches[some] = 0
+            branches[some, : found.branches.shape[1]] = found.branches[wins]
+        merits = (gains * weights).astype(np.float32)  # so that the order of a sum breaks no tie
+        self._splits = Splits(leaves, features, branches.max(axis=1) + 1, np.abs(ranks), merits)
+        return self._splits
+
+    def pace(self, n_leaves: int) -> int:
+        return max(1, self._limits.rules // 16)
+
+    def split(self, outline: Outline, chosen: np.ndarray) -> None:
+        for i in chosen:
+            weights = self._sums[i, self._cells.of(self._splits.feature[i])][1:].sum(axis=1)
+            branches = self._branches[i, : len(weights)].copy()
+            gap_shares = shares_of(np.bincount(branches, weights))
+            self._branchings[int(self._splits.leaf[i])] = _Branching(branches, gap_shares)
+
+    def finish(self, outline: Outline) -> Model:
+        model = counted(self._model(outline), self._source, self._run.threads)
+        if (repeats := _repeats_below(model)).any():
+            model = collapse(model, repeats, _class_shares(model))
+            model = counted(model, self._source, self._run.threads)
+        return replace(model, scores=_class_shares(model)[model.leaves])
+
+    def _way_for(self, feature: int) -> Divide | None:
+        bins = self._cells.bins
+        if feature in self._cells.terms:
+            return divisions.by_terms
+        if bins.counts[feature] <= 2:
+            return None
+        if self._options.crisp:
+            return divisions.by_subset if bins.is_categorical[feature] else divisions.by_cut
+        return divisions.by_categories if bins.is_categorical[feature] else None
+
+    def _model(self, outline: Outline) -> Model:
+        """The tree so far, without scores or counts."""
+        nodes, bins, features = outline.nodes(), self._cells.bins, self._source.features
+        members = []
+        term_names: dict[int, str] = {}
+        for node, (branches, gap_shares) in self._branchings.items():
+            feature, child = outline.feature[node], outline.first_child[node]
+            if feature in self._cells.terms:
+                term_names |= set_terms(nodes, node, child, self._cells.terms[feature])
+            elif bins.is_categorical[feature]:
+                taken = branches[bins.of_categories(feature) - 1]
+                for branch in range(len(gap_shares)):
+                    members.append(set_categories(nodes, child + branch, 1.0 * (taken == branch)))
+            else:
+                last = feature, [branches.argmax()]
+                cut = roundest(bins.tops[last], bins.clearances[last] / 2, features[feature].part)
+                set_ramps(nodes, np.array([child]), cut, cut)
+            nodes.gap_share[child : child + len(gap_shares)] = gap_shares
+        zeros = np.zeros((len(outline.leaves), len(self._source.classes)))
+        return Model(
+            features=tuple(features),
+            classes=tuple(self._source.classes),
+            nodes=nodes,
+            scores=zeros,
+            counts=zeros,
+            members=in_node_order(members),
+            term_names=term_names,
+            conjunction=self._options.conjunction or "product",
+            inference=self._options.inference or "weighted",
+        )
+
+
+def _class_shares(model: Model) -> np.ndarray:
+    """Per node. One that no row reaches takes its parent's."""
+    shares = shares_of(node_totals(model, model.counts))
+    for node in np.flatnonzero(~shares.any(axis=1)):
+        shares[node] = shares[model.nodes.parent[node]]
+    return shares
+
+
+def _repeats_below(model: Model) -> np.ndarray:
+    """Per node, whether it is a split all of whose leaves say much the same."""
+    shares = _class_shares(model)
+    lowest, highest = shares.copy(), shares.copy()
+    for depth in range(model.depths.max(), 0, -1):
+        level = np.flatnonzero(model.depths == depth)
+        np.minimum.at(lowest, model.nodes.parent[level], lowest[level])
+        np.maximum.at(highest, model.nodes.parent[level], highest[level])
+    named = np.eye(len(model.classes))[shares[model.leaves].argmax(axis=1)]
+    is_unanimous = (node_totals(model, named) > 0).sum(axis=1) == 1
+    return is_unanimous & ((highest - lowest).max(axis=1) < _ALIKE) & (model.nodes.feature != LEAF)
