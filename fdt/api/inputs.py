@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 from sklearn.utils import check_array, column_or_1d
 
 from fdt.data.attributes import Attribute, Kind
-from fdt.data.encoding import ARROW_TYPES
+from fdt.data.encoding import ARROW_TYPES, encode, refuse_huge
+from fdt.data.features import Feature, Part
 from fdt.errors import FdtError
 
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 _KINDS = (
     (pa.types.is_floating, Kind.NUMBER),
@@ -31,9 +32,93 @@ _KINDS = (
 )
 
 
+# Up to here, looking each cell up is quicker than a few calls to Arrow for each column.
+_FEW_ROWS = 32
+
+
+def training_rows(X: Any) -> tuple[list[Attribute], pa.Table]:
+    """Each column's kind, from its type, and the rows. An array's columns are x0, x1 and so on."""
+    names = names_of(X)
+    if names is None:
+        X = _as_matrix(X)
+        names = [f"x{position}" for position in range(X.shape[1])]
+    if not names:
+        raise FdtError("X has no columns. Give at least one to learn from.")
+    columns = list(map(_to_arrow, _columns_of(X), names))
+    attributes = list(map(_attribute_of, names, columns))
+    return attributes, _typed_rows(attributes, columns)
+
+
+class Encoder:
+    """Encodes the rows to be scored. Frames match `by_name` if training had one, else in order."""
+
+    def __init__(
+        self,
+        owner: str,
+        attributes: Sequence[Attribute],
+        features: Sequence[Feature],
+        by_name: bool,
+    ) -> None:
+        self.owner, self.attributes, self.features = owner, attributes, features
+        self.by_name = by_name
+        self.names = [attribute.name for attribute in attributes]
+        self.has_dates = any(
+            f.part not in (Part.NUMBER, Part.CATEGORY, Part.TRUTH) for f in features
+        )
+        self.codes = {index: _codes(f) for index, f in enumerate(features) if f.is_categorical}
+
+    def encode(self, X: Any) -> np.ndarray:
+        names = names_of(X)
+        if names is None:
+            X = _as_matrix(X)
+        positions = self._positions(names, X.shape[1])
+        if not (self.has_dates or _is_arrow(X)) and (not self.codes or len(X) <= _FEW_ROWS):
+            try:
+                return self._encode_cells(X if names is None else X.to_numpy(), positions)
+            except (KeyError, TypeError, ValueError):
+                pass  # an unusual cell, which the general way converts or names
+        found = _columns_of(X)
+        columns = list(map(_to_arrow, (found[position] for position in positions), self.names))
+        return encode(self.features, _typed_rows(self.attributes, columns))
+
+    def _positions(self, names: list[str] | None, n_columns: int) -> Sequence[int]:
+        if self.by_name and names is not None and names != self.names:
+            position = {name: index for index, name in enumerate(names)}
+            if missing := [name for name in self.names if name not in position]:
+                raise FdtError(f"X lacks the column {missing[0]!r}, which training had. Add it.")
+            return [position[name] for name in self.names]
+        if n_columns != len(self.names):
+            raise FdtError(
+                f"X has {n_columns} features, but {self.owner} is expecting "
+                f"{len(self.names)} features as input."
+            )
+        return range(n_columns)
+
+    def _encode_cells(self, matrix: np.ndarray, positions: Sequence[int]) -> np.ndarray:
+        """The short way, for plain numbers and for a few rows of known categories."""
+        cells = matrix.T if isinstance(positions, range) else matrix.T[positions]
+        if self.codes:
+            cells = cells.astype(object)
+            for index, codes in self.codes.items():
+                cells[index] = [codes[cell] if cell == cell else None for cell in cells[index]]
+        columns = cells.astype(np.float64, copy=False)
+        refuse_huge(self.features, columns)
+        return columns
+
+
+def _codes(feature: Feature) -> dict[str | bool | None, int | None]:
+    is_truth = feature.part is Part.TRUTH
+    values = [name == "true" if is_truth else name for name in feature.categories]
+    return {value: code for code, value in enumerate(values)} | {None: None}
+
+
+def _is_arrow(X: Any) -> bool:
+    return isinstance(X, pa.Table | pa.RecordBatch)
+
+
 def names_of(X: Any) -> list[str] | None:
     """The names of a pandas, Polars or Arrow frame's columns, or None for an array."""
-    if isinstance(X, pa.Table | pa.RecordBatch):
+    if _is_arrow(X):
         names = X.column_names
     elif hasattr(X, "columns"):
         names = [str(name) for name in X.columns]
@@ -45,7 +130,7 @@ def names_of(X: Any) -> list[str] | None:
     return names
 
 
-def as_matrix(X: Any) -> np.ndarray:
+def _as_matrix(X: Any) -> np.ndarray:
     """An array or nested list as a two-dimensional array: of objects if it holds text."""
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
         return np.asarray(X)  # as `check_array` would, which takes longer than scoring a row
@@ -56,20 +141,19 @@ def as_matrix(X: Any) -> np.ndarray:
     return matrix.astype(np.float64)
 
 
-def columns_of(X: Any, names: Sequence[str], positions: Sequence[int]) -> list[Column]:
-    """The columns at these positions of a matrix or frame, in Arrow's types."""
+def _columns_of(X: Any) -> list[Any]:
     if isinstance(X, np.ndarray):
-        found = list(np.ascontiguousarray(X.T))
-    elif hasattr(X, "iloc"):
-        found = [series for _, series in X.items()]
-    else:
-        found = pa.table(X).columns
-    return [_to_arrow(found[at], name) for name, at in zip(names, positions, strict=True)]
+        return list(np.ascontiguousarray(X.T))
+    if hasattr(X, "iloc"):  # pandas would convert the index too, and the columns that go unused
+        return [series for _, series in X.items()]
+    return pa.table(X).columns
 
 
 def _to_arrow(values: Any, name: str) -> Column:
     if isinstance(values, Column):
         return values
+    if hasattr(values, "to_arrow"):
+        return values.to_arrow()
     try:
         return pa.array(values, from_pandas=True)
     except pa.ArrowException as error:
@@ -78,14 +162,14 @@ def _to_arrow(values: Any, name: str) -> Column:
         ) from None
 
 
-def attribute_of(name: str, column: Column) -> Attribute:
+def _attribute_of(name: str, column: Column) -> Attribute:
     for is_of_kind, kind in _KINDS:
         if is_of_kind(column.type):
             return Attribute(name, kind)
     raise FdtError(f"Column {name!r} holds {column.type}. Convert it to numbers, text or dates.")
 
 
-def typed_rows(attributes: Sequence[Attribute], columns: Sequence[Column]) -> pa.Table:
+def _typed_rows(attributes: Sequence[Attribute], columns: Sequence[Column]) -> pa.Table:
     return pa.table({a.name: _typed(c, a) for a, c in zip(attributes, columns, strict=True)})
 
 
@@ -95,6 +179,9 @@ def _typed(column: Column, attribute: Attribute) -> Column:
         return pa.nulls(len(column), wanted)
     if pa.types.is_timestamp(column.type) and column.type.tz:
         column = pc.local_timestamp(column)
+    column = _decoded(column)
+    if pa.types.is_decimal(column.type):  # a direct cast can miss the nearest double
+        column = column.cast(pa.string())
     try:
         column = column.cast(wanted, safe=False)
     except pa.ArrowException:
@@ -107,19 +194,31 @@ def _typed(column: Column, attribute: Attribute) -> Column:
     return column
 
 
+def _decoded(column: Column) -> Column:
+    """The values of a dictionary. Arrow cannot take from the string views that Polars uses."""
+    if not pa.types.is_dictionary(column.type):
+        return column
+    values = column.type.value_type
+    values = pa.string() if pa.types.is_string_view(values) else values
+    return column.cast(pa.dictionary(column.type.index_type, values)).cast(values)
+
+
 def labels_of(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, of the type supplied, and each row's index among them."""
     if y is None:
         raise FdtError("Training requires y to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=True)
-    encoded = pc.dictionary_encode(_to_arrow(y, "y"))
-    if encoded.null_count:
+    is_series = hasattr(y, "to_numpy") and len(getattr(y, "shape", [None])) == 1
+    if not is_series:  # a series of text goes to Arrow without a Python object for each row
+        y = column_or_1d(y, warn=True)
+    column = _decoded(_to_arrow(y, "y"))
+    if column.null_count:
         raise FdtError("Input y contains NaN or None. Drop the rows that have no label.")
-    seen = encoded.dictionary.to_numpy(zero_copy_only=False).astype(y.dtype)
+    distinct = pc.unique(column)
+    seen = distinct.to_numpy(zero_copy_only=False)
     if seen.dtype.kind == "f" and not (np.isfinite(seen) & (seen == seen.round())).all():
         raise FdtError("Unknown label type: y is continuous. Give classes: text or whole numbers.")
-    classes, ranks = np.unique(seen, return_inverse=True)
-    return classes, ranks.astype(np.int32)[encoded.indices.to_numpy()]
+    classes, ranks = np.unique(seen if is_series else seen.astype(y.dtype), return_inverse=True)
+    return classes, ranks.astype(np.int32).take(pc.index_in(column, distinct).to_numpy())
 
 
 def weights_of(sample_weight: Any, n_rows: int) -> np.ndarray:

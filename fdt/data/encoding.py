@@ -6,6 +6,7 @@ A category is its code; a gap, or a category that training never saw, is NaN.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ from fdt.data.attributes import Attribute, Kind
 from fdt.data.features import MONTHS, WEEKDAYS, Feature, Part, in_order
 from fdt.errors import FdtError
 
-Rows = pa.Table | pa.RecordBatch
+Rows: TypeAlias = pa.Table | pa.RecordBatch
 
 # Squares and sums of numbers up to this size stay finite, in Python and in every engine.
 LARGEST_NUMBER = 1e150
@@ -74,9 +75,9 @@ def encode(features: Sequence[Feature], rows: Rows) -> np.ndarray:
 
 
 def refuse_huge(features: Sequence[Feature], columns: np.ndarray) -> None:
-    huge = np.abs(columns) > LARGEST_NUMBER
-    if huge.any():
-        index, row = np.argwhere(huge)[0]
+    lowest, highest = (each.reduce(columns, None, initial=0) for each in (np.fmin, np.fmax))
+    if max(-lowest, highest) > LARGEST_NUMBER:
+        index, row = np.argwhere(np.abs(columns) > LARGEST_NUMBER)[0]
         raise FdtError(
             f"Column {features[index].column!r} holds {columns[index, row]}. Infinity and numbers "
             f"beyond {LARGEST_NUMBER:g} cannot be used: rescale the column or leave the cell empty."

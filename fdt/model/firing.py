@@ -68,7 +68,8 @@ _links: WeakKeyDictionary[Model, _Links] = WeakKeyDictionary()
 
 def fire(model: Model, columns: np.ndarray, start: int = 0, stop: int | None = None) -> Firings:
     """Walk rows `start` to `stop` down every tree. Firings count their rows from `start`."""
-    links, block = _links_of(model), np.ascontiguousarray(columns[:, start:stop])
+    links = _links_of(model)
+    block = np.array(columns[:, start:stop], np.float64, order="C")  # one type, one compilation
     n_rows = block.shape[1]
     per_level = (links.n_levels, n_rows)
     path = _Path(
