@@ -1,6 +1,6 @@
 """The columns of a set: what each one holds and what it is for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from fdt.errors import FdtError
@@ -46,6 +46,10 @@ class Layout:
     attributes: tuple[Attribute, ...]
     missing: tuple[str, ...] | None = None  # the user's own markers of a gap
     day_first: bool | None = None
+    decimal: str | None = None
+    sparse: bool = False  # its columns are named after the indices of a LIBSVM file
+    # Per column, the categories that another source may spell differently, such as +1 or True.
+    spellings: dict[str, list[str]] = field(default_factory=dict, hash=False)
 
     def having(self, role: Role) -> tuple[Attribute, ...]:
         return tuple(attribute for attribute in self.attributes if attribute.role is role)

@@ -1,0 +1,155 @@
+"""From cells to the Arrow type of a known kind. A cell that does not fit is refused by place."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NoReturn
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fdt.data.attributes import Attribute, Kind, Role
+from fdt.data.cells import Cells, cast_or_none, matching, nulled
+from fdt.data.encoding import ARROW_TYPES, LARGEST_NUMBER
+from fdt.data.limits import LARGEST_CELL, LONGEST_LABEL
+from fdt.data.moments import parse_times, parse_timestamps
+from fdt.data.numbers import look_like_numbers
+from fdt.data.raw import Chunk, shown
+from fdt.data.spelling import Spelling
+from fdt.errors import FdtError
+
+_TRUTHS = ("false", "true", "no", "yes", "0", "1", "f", "t", "n", "y", "0.0", "1.0")
+_WHOLE_NUMBER = r"^(?:\+|(-))?(0|[1-9]\d*)(?:\.0+)?$"
+RESPELLABLE = rf"{_WHOLE_NUMBER}|^(?i:true|false)$"
+
+
+def canonical(text: pa.Array) -> pa.Array:
+    """One spelling for 1, +1 and 1.0, and one for True and TRUE. Codes like 01 are left alone."""
+    text = pc.if_else(matching(text, "(?i:true|false)"), pc.utf8_lower(text), text)
+    return pc.replace_substring_regex(text, _WHOLE_NUMBER, r"\1\2")
+
+
+def exact_integers(text: pa.Array) -> pa.Array | None:
+    """The text as 64-bit integers, if they would be written back just as they came."""
+    integers = cast_or_none(text, pa.int64())
+    return integers if integers is not None and integers.cast(pa.string()).equals(text) else None
+
+
+@dataclass(frozen=True)
+class Converter:
+    """Reads one column of a source as one attribute."""
+
+    spelling: Spelling
+    column: int
+    attribute: Attribute
+    known: Sequence[str] = ()  # the set's own spellings of categories that have several
+
+    def __call__(self, chunk: Chunk) -> pa.Array:
+        cells = chunk.columns[self.column]
+        match self.attribute.kind:
+            case Kind.NUMBER:
+                return self._numbers(chunk, cells)
+            case Kind.BOOLEAN:
+                return self._booleans(chunk, cells)
+            case Kind.INTEGER:
+                return self._integers(chunk, cells)
+            case Kind.DATE | Kind.TIME | Kind.TIMESTAMP:
+                return self._moments(chunk, cells)
+        return self._text(chunk, cells)
+
+    def _numbers(self, chunk: Chunk, cells: Cells) -> pa.Array:
+        numbers = self.spelling.plain_numbers(cells, self.column)
+        if numbers is None:
+            values = self.spelling.values(cells)
+            numbers, strays = self.spelling.numbers(values, self.column)
+            if strays.true_count:
+                self._check(
+                    chunk,
+                    pc.and_(strays, look_like_numbers(values)),
+                    "could have a decimal mark or a thousands separator. "
+                    "Pass --decimal . or --decimal , to settle it",
+                )
+                self._refuse_stray(chunk, strays, "a number")
+        self._check(
+            chunk,
+            pc.greater(pc.abs(numbers), LARGEST_NUMBER),
+            f"cannot be used, being infinite or beyond {LARGEST_NUMBER:g}. "
+            "Rescale the column or leave the cell empty",
+        )
+        if self.attribute.role is Role.WEIGHT:
+            self._check(chunk, pc.less(numbers, 0.0), "is a negative weight. Use 0 or more")
+        return numbers
+
+    def _booleans(self, chunk: Chunk, cells: Cells) -> pa.Array:
+        values = self.spelling.values(cells)
+        index = pc.index_in(pc.ascii_lower(values), pa.array(_TRUTHS))
+        truths = pc.bit_wise_and(index, 1).cast(pa.bool_())
+        return self._complete(chunk, values, truths, "true or false")
+
+    def _integers(self, chunk: Chunk, cells: Cells) -> pa.Array:
+        text = self.spelling.text(cells)
+        integers = exact_integers(text)
+        if integers is None:
+            text = canonical(text)
+            integers = exact_integers(text)
+        if integers is None:
+            self._refuse(
+                chunk,
+                pc.invert(matching(text, r"0|-?[1-9]\d{0,17}")),
+                "is not a whole number of 64 bits, as this set's keys are. Correct the key",
+            )
+        return integers
+
+    def _moments(self, chunk: Chunk, cells: Cells) -> pa.Array:
+        kind, wanted = self.attribute.kind, ARROW_TYPES[self.attribute.kind]
+        if cells.values.type in (wanted, pa.timestamp("us")):
+            return cells.values.cast(wanted, safe=False)
+        values = self.spelling.values(cells)
+        if kind is Kind.TIME:
+            return self._complete(chunk, values, parse_times(values), "a time such as 16:30")
+        moments = cast_or_none(values, pa.timestamp("us"))
+        if moments is None:
+            moments = parse_timestamps(values, bool(self.spelling.day_first(self.column)))
+        moments = self._complete(chunk, values, moments, "a date such as 2024-01-31")
+        return moments.cast(wanted, safe=False)
+
+    def _text(self, chunk: Chunk, cells: Cells) -> pa.Array:
+        text = self.spelling.text(cells)
+        longest = pc.max(pc.binary_length(text)).as_py() or 0
+        is_label = self.attribute.kind is Kind.CATEGORY or self.attribute.role is Role.KEY
+        if is_label and longest > LONGEST_LABEL:
+            self._check(
+                chunk,
+                pc.greater(pc.utf8_length(text), LONGEST_LABEL),
+                f"is over the limit of {LONGEST_LABEL} characters for a label, category or key. "
+                "Shorten it",
+            )
+        if longest > LARGEST_CELL:
+            self._refuse(
+                chunk,
+                pc.greater(pc.binary_length(text), LARGEST_CELL),
+                f"is over the limit of {LARGEST_CELL:,} bytes for a cell. Shorten it",
+            )
+        return self._respelled(text) if self.known else text
+
+    def _respelled(self, text: pa.Array) -> pa.Array:
+        known, encoded = pa.array(self.known), text.dictionary_encode()
+        given = encoded.dictionary
+        alike = known.take(pc.index_in(canonical(given), canonical(known)))
+        return pc.coalesce(nulled(alike, pc.is_in(given, known)), given).take(encoded.indices)
+
+    def _complete(self, chunk: Chunk, values: pa.Array, parsed: pa.Array, wanted: str) -> pa.Array:
+        if parsed.null_count > values.null_count:
+            self._refuse_stray(chunk, pc.and_(values.is_valid(), parsed.is_null()), wanted)
+        return parsed
+
+    def _refuse_stray(self, chunk: Chunk, strays: pa.Array, wanted: str) -> NoReturn:
+        self._refuse(chunk, strays, f"is not {wanted}. Correct it, or make it a gap with --missing")
+
+    def _check(self, chunk: Chunk, faulty: pa.Array, complaint: str) -> None:
+        if faulty.true_count:
+            self._refuse(chunk, faulty, complaint)
+
+    def _refuse(self, chunk: Chunk, faulty: pa.Array, complaint: str) -> NoReturn:
+        row = pc.index(faulty, True).as_py()
+        place = self.spelling.raw.place(chunk.records[row], self.attribute.name)
+        raise FdtError(f"{place}: {shown(chunk.columns[self.column].text[row])} {complaint}.")

@@ -1,0 +1,160 @@
+"""Rows as every reader hands them over: named columns of cells, in chunks."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from fdt.data.attributes import Kind
+from fdt.data.cells import Cells, tidied
+from fdt.data.limits import check_width
+from fdt.data.options import ReadOptions
+
+CHUNK_CELLS = 2**21
+KEPT_BYTES = 96 * 2**20
+
+
+def rows_per_chunk(n_columns: int) -> int:
+    return min(CHUNK_CELLS // max(n_columns, 1) + 1, 2**17)
+
+
+@dataclass
+class Chunk:
+    columns: list[Cells]
+    records: np.ndarray  # each row's number in its source, as `RawRows.locate` takes it
+
+    @classmethod
+    def of(cls, arrays: Iterable[pa.Array], records: np.ndarray, verbatim: bool) -> "Chunk":
+        return cls([Cells(array, verbatim) for array in arrays], records)
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    @property
+    def nbytes(self) -> int:
+        return self.records.nbytes + sum(cells.values.nbytes for cells in self.columns)
+
+    def take(self, rows: np.ndarray) -> "Chunk":
+        indices = pa.array(rows, pa.int64())
+        taken = [Cells(cells.values.take(indices), cells.verbatim) for cells in self.columns]
+        return Chunk(taken, self.records[rows])
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        """The indices of the rows that have anything in them."""
+        filled = np.zeros(len(self), bool)
+        for cells in reversed(self.columns):
+            filled |= cells.text.is_valid().to_numpy(zero_copy_only=False)
+            if filled.all():
+                break
+        return np.flatnonzero(filled)
+
+
+class _Sized(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+
+
+Piece = TypeVar("Piece", bound=_Sized)
+
+
+class Replay(Generic[Piece]):
+    """A stream that can be read again: from memory if it is small, or else from its source."""
+
+    def __init__(self, read: Callable[[], Generator[Piece, None, None]]) -> None:
+        self._read = read
+
+    @cached_property
+    def _opening(self) -> tuple[list[Piece], bool]:
+        """The pieces that are kept, and whether they are all there is."""
+        pieces, size = [], 0
+        with closing(self._read()) as stream:
+            for piece in stream:
+                pieces.append(piece)
+                size += piece.nbytes
+                if size > KEPT_BYTES:
+                    return pieces[:1], False
+        return pieces, True
+
+    @property
+    def first(self) -> Piece | None:
+        return next(iter(self._opening[0]), None)
+
+    def __iter__(self) -> Iterator[Piece]:
+        pieces, is_whole = self._opening
+        return iter(pieces) if is_whole else self._read()
+
+
+@dataclass(kw_only=True)
+class RawRows:
+    """An open source of rows, with whatever its format says about them."""
+
+    origin: str  # what to call the source in a message
+    columns: list[str]  # unique and not empty
+    chunks: Replay[Chunk]
+    options: ReadOptions
+    locate: Callable[[int], str] = "row {}".format
+    notes: list[str] = field(default_factory=list)
+    has_header: bool = True  # if not, the columns' names are made up
+    declared: Mapping[str, Kind] = field(default_factory=dict)
+    target: str | None = None
+    delimiter: str | None = None
+    marks_gaps: bool = False  # the reader has made nulls of all gaps, so `?` is a value
+    has_spacers: bool = False  # a row with nothing in it may be there only for looks
+    is_sparse: bool = False  # a column that is left out holds zeros
+    names: pa.ChunkedArray | None = None  # what the source calls each row
+    # Opens the source again, given the names to look for, where the header had to be guessed.
+    reopen: Callable[[Sequence[str]], "RawRows"] | None = None
+
+    def __post_init__(self) -> None:
+        check_width(self.origin, len(self.columns))
+
+    def rows(self, keep_empty: bool = False) -> Iterator[Chunk]:
+        for chunk in self.chunks:
+            if self.has_spacers and not keep_empty and len(chunk.filled) < len(chunk):
+                chunk = chunk.take(chunk.filled)
+            if len(chunk):
+                yield chunk
+
+    def place(self, record: int, column: str) -> str:
+        return f"{self.origin}, {self.locate(int(record))}, column {column!r}"
+
+
+def made_up_name(index: int) -> str:
+    return f"column{index + 1}"
+
+
+def unique_names(headings: Sequence[str]) -> list[str]:
+    """A name for every column, also where headings are empty or repeat."""
+    tidy = tidied(pa.array(headings, pa.string())).to_pylist()
+    given = set(tidy)
+    names: dict[str, None] = {}
+    repeats: dict[str, Iterator[int]] = {}
+    for index, heading in enumerate(tidy):
+        name = stem = heading or made_up_name(index)
+        while name in names or (name != heading and name in given):
+            name = f"{stem}_{next(repeats.setdefault(stem, count(2)))}"
+        names[name] = None
+    return list(names)
+
+
+def folded(name: str) -> str:
+    """What is left of a name once letter case and spacing are forgiven."""
+    return "".join(name.replace("_", " ").casefold().split()) or name
+
+
+def shown(value: object) -> str:
+    """A user's value as a message quotes it: on one line, and not too long."""
+    text = str(value)
+    return repr(text if len(text) <= 40 else text[:40] + "...")
+
+
+def listed(values: Iterable[object], most: int = 8) -> str:
+    quoted = [shown(value) for value in values]
+    more = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + more

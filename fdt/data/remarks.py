@@ -1,0 +1,88 @@
+"""What a survey has to tell the user, beyond the layout itself."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import pyarrow as pa
+
+from fdt.data.attributes import Attribute, Kind, Layout, Role
+from fdt.data.conversion import canonical
+from fdt.data.profile import Profile
+from fdt.data.raw import listed, shown
+from fdt.data.spelling import is_gap_word
+
+_WITH_UNIT = re.compile(r"[+-]?\d[\d.,]* ?([^\W\d][^\d\s]{0,7}|°\w?)")
+_NAMES_A_DATE = re.compile(r"(?i)(.*[\W_])?(date|when|timestamp)([\W_].*)?|.*_(at|on)")
+_FIRST_SERIAL, _LAST_SERIAL = 30_000, 60_000  # a spreadsheet's days from 1982 to 2064
+
+
+def notes(
+    layout: Layout, profiles: Mapping[str, Profile], left_out: Sequence[Attribute]
+) -> Iterator[str]:
+    for kind, described in ((Kind.IDENTIFIER, "identifiers"), (Kind.TEXT, "free text")):
+        if names := [attribute.name for attribute in left_out if attribute.kind is kind]:
+            yield f"Kept but left out of training, as {described}: {listed(names)}."
+    gaps: Counter[str] = Counter()
+    codes = []
+    for attribute in layout.attributes:
+        profile = profiles[attribute.name]
+        gaps.update({w: n for w, n in profile.gap_words.items() if _is_gap(w, attribute, profile)})
+        is_feature = attribute.role is Role.FEATURE and attribute.kind is Kind.CATEGORY
+        if is_feature and profile.has_leading_zeros:
+            codes.append(attribute.name)
+    if gaps:
+        counted = ", ".join(f"{shown(word)} ({count:,})" for word, count in gaps.most_common())
+        yield f"Read as gaps: {counted}; --missing sets other markers."
+    elif layout.missing:
+        yield f"Read as gaps: {listed(layout.missing)}."
+    if codes:
+        yield f"Read as codes for their leading zeros, unless named in --numeric: {listed(codes)}."
+    if layout.decimal == ",":
+        yield "Numbers were read with a decimal comma."
+    if layout.day_first is not None:
+        yield f"Dates were read with the {'day' if layout.day_first else 'month'} first."
+
+
+def warnings(layout: Layout, profiles: Mapping[str, Profile], classes: set[str]) -> Iterator[str]:
+    yield from _about_labels(list(profiles[layout.target.name].values), classes)
+    for attribute in (*layout.having(Role.FEATURE), *layout.having(Role.IGNORED)):
+        name, profile = attribute.name, profiles[attribute.name]
+        if attribute.kind is Kind.NUMBER:
+            if _NAMES_A_DATE.fullmatch(name) and _FIRST_SERIAL < profile.largest < _LAST_SERIAL:
+                yield (
+                    f"Column {name!r} was read as numbers, but they may be a spreadsheet's serial "
+                    "dates. If so, format them as dates and save again."
+                )
+        elif unit := _unit(profile):
+            yield (
+                f"Column {name!r} was read as text, because its numbers carry the unit "
+                f"{unit!r}. Remove the unit to learn from their size."
+            )
+
+
+def _is_gap(word: str, attribute: Attribute, profile: Profile) -> bool:
+    holds_text = attribute.kind in (Kind.CATEGORY, Kind.IDENTIFIER, Kind.TEXT)
+    return not (holds_text and word in profile.values)
+
+
+def _about_labels(labels: list[str], trained: set[str]) -> Iterator[str]:
+    alike = defaultdict(list)
+    for label, key in zip(labels, canonical(pa.array(labels)).to_pylist(), strict=True):
+        alike[key].append(label)
+    if unseen := [group[0] for group in alike.values() if trained.isdisjoint(group)]:
+        yield f"Only test rows have the labels {listed(unseen)}, so no model can predict them."
+    by_case = Counter(label.casefold() for label in trained)
+    if twins := sorted(label for label in trained if by_case[label.casefold()] > 1):
+        yield f"The labels {listed(twins)} differ only in letter case, and are separate classes."
+    if gaps := [label for label in labels if is_gap_word(label) and len(label) > 1]:
+        yield f"{listed(gaps)} counts as a class. If it marks rows without a label, use --missing."
+
+
+def _unit(profile: Profile) -> str | None:
+    units = set()
+    for value in profile.values:
+        if not (match := _WITH_UNIT.fullmatch(value)):
+            return None
+        units.add(match[1])
+    return units.pop() if len(units) == 1 and len(profile.values) > 2 else None

@@ -1,0 +1,137 @@
+"""How one source spells what could be read two ways: gaps, decimals, and the order of a date.
+
+The user's options come first, then what the source itself shows, then what its set was loaded
+with. What is still open after that is refused where it matters.
+"""
+
+from functools import cached_property
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fdt.data.attributes import Layout
+from fdt.data.cells import Cells, cast_or_none, nulled, tidied, without
+from fdt.data.moments import leading_pairs
+from fdt.data.numbers import Marks, decimal_votes, parse_numbers
+from fdt.data.raw import RawRows
+from fdt.errors import FdtError
+
+GAP_SIGNS = ("?", "<null>", "\\N")
+# Gaps among numbers, dates and booleans. Among categories they may be real: NA is Namibia.
+GAP_WORDS = ("na", "n/a", "n.a.", "nan", "-nan", "nat", "<na>", "none", "null", "#n/a", "-", ".")
+_ALL_GAPS = sorted(
+    {"", "NaN", "NaT", *GAP_SIGNS}
+    | {case(word) for word in GAP_WORDS for case in (str.lower, str.upper, str.capitalize)}
+)
+_USUAL_DECIMAL = {",": ".", ";": ","}
+
+
+def is_gap_word(text: str) -> bool:
+    return text in _ALL_GAPS
+
+
+class Spelling:
+    def __init__(self, raw: RawRows, stored: Layout) -> None:
+        self.raw = raw
+        self._stored = stored
+        self._own_markers = raw.options.missing or tuple(stored.missing or ())
+        self._orders: dict[int, bool | None] = {}
+
+    def text(self, cells: Cells) -> pa.Array:
+        """A column that holds words, with nulls for its gaps."""
+        return without(cells.text, self._own_markers or (() if self.raw.marks_gaps else GAP_SIGNS))
+
+    def values(self, cells: Cells) -> pa.Array:
+        """The text of a column that holds anything but words, with nulls for its gaps."""
+        text = tidied(cells.text) if cells.verbatim else cells.text
+        return without(text, [*self._own_markers, *_ALL_GAPS])
+
+    def plain_numbers(self, cells: Cells, column: int) -> pa.Array | None:
+        """The quick way to a column's numbers, open if it has only gaps and plain numbers."""
+        numbers = cells.plain_numbers
+        if numbers is None or (not self.marks(column).point and cells.contains(".")):
+            return None
+        return self._without_markers(numbers)
+
+    def numbers(self, values: pa.Array, column: int) -> tuple[pa.Array, pa.Array]:
+        """The numbers that `values` spell, and which of them spell something else."""
+        numbers = parse_numbers(values, self.marks(column))
+        return self._without_markers(numbers), pc.and_(values.is_valid(), numbers.is_null())
+
+    def _without_markers(self, numbers: pa.Array) -> pa.Array:
+        numbers = nulled(numbers, pc.is_nan(numbers))
+        return without(numbers, self._numeric_markers) if self._numeric_markers else numbers
+
+    @cached_property
+    def _numeric_markers(self) -> list[float]:
+        parsed = (cast_or_none(pa.array([marker]), pa.float64()) for marker in self._own_markers)
+        return [number[0].as_py() for number in parsed if number is not None]
+
+    @cached_property
+    def _hints(self) -> set[str | None]:
+        return {_USUAL_DECIMAL.get(self.raw.delimiter or ""), self._stored.decimal} - {None}
+
+    @cached_property
+    def _votes(self) -> dict[int, tuple[int, int]]:
+        chunk = self.raw.chunks.first
+        columns = chunk.columns if chunk else []
+        if "," not in self._hints and not any(cells.contains(",") for cells in columns):
+            return {}
+        return {
+            index: decimal_votes(self.values(cells))
+            for index, cells in enumerate(columns)
+            if cells.contains(",") or cells.contains(".")
+        }
+
+    @cached_property
+    def decimal(self) -> str | None:
+        """The decimal mark of the source as a whole, if it is known."""
+        points, commas = (sum(votes[side] for votes in self._votes.values()) for side in (0, 1))
+        return self.raw.options.decimal or _elected(points, commas)
+
+    def marks(self, column: int) -> Marks:
+        own = _elected(*self._votes.get(column, (0, 0)))
+        if decimal := self.raw.options.decimal or own or self.decimal:
+            return Marks.of(decimal)
+        return Marks(
+            point=None if self._hints == {","} else True,
+            comma="," in self._hints if self._hints else None,
+        )
+
+    def day_first(self, column: int) -> bool | None:
+        """Whether a column's dates start with the day. None if that makes no difference."""
+        if self.raw.options.day_first is not None:
+            return self.raw.options.day_first
+        if column not in self._orders:
+            self._orders[column] = self._find_order(column)
+        return self._orders[column]
+
+    def _find_order(self, column: int) -> bool | None:
+        order, doubtful = self._shown_order([column])
+        if order is not None or doubtful is None:
+            return order
+        order, _ = self._shown_order(list(range(len(self.raw.columns))))
+        if order is None and self._stored.day_first is None:
+            raise FdtError(
+                f"{self.raw.origin}, column {self.raw.columns[column]!r}: a date that starts "
+                f"{doubtful} could be day-first or month-first. Pass --day-first or --no-day-first."
+            )
+        return self._stored.day_first if order is None else order
+
+    def _shown_order(self, columns: list[int]) -> tuple[bool | None, str | None]:
+        """The order that a number above 12 gives away, or else a date that could be either."""
+        doubtful = None
+        for chunk in self.raw.chunks:
+            for cells in (chunk.columns[column] for column in columns):
+                if cells.is_text and cells.plain_numbers is None:
+                    first, second = leading_pairs(self.values(cells))
+                    days_first, days_second = (first > 12).sum(), (second > 12).sum()
+                    if days_first != days_second:
+                        return bool(days_first > days_second), None
+                    if not doubtful and (differ := first != second).any():
+                        doubtful = f"{first[differ][0]:02}/{second[differ][0]:02}"
+        return None, doubtful
+
+
+def _elected(points: int, commas: int) -> str | None:
+    return None if points == commas else "." if points > commas else ","
