@@ -109,7 +109,8 @@ def _number_panel(
     branches = _widest_branches(model, splits)
     corners = model.nodes.corners[branches].ravel()
     corners = corners[(corners >= feature.low) & (corners <= feature.high)]
-    in_view = [*np.quantile(values, [_TAIL, 1 - _TAIL], method="nearest"), *corners]
+    n_extreme = int(_TAIL * len(values))
+    in_view = [*np.sort(values)[[n_extreme, -1 - n_extreme]], *corners]
     in_view += [] if math.isnan(marked) else [min(max(marked, feature.low), feature.high)]
     edges = bin_edges(min(in_view), max(in_view), feature.decimals)
 
