@@ -211,7 +211,7 @@ def labels_of(y: Any) -> tuple[np.ndarray, np.ndarray]:
     if not is_series:  # a series of text goes to Arrow without a Python object for each row
         y = column_or_1d(y, warn=True)
     column = _decoded(_to_arrow(y, "y"))
-    if column.null_count:
+    if pc.any(pc.is_null(column, nan_is_null=True)).as_py():
         raise FdtError("Input y contains NaN or None. Drop the rows that have no label.")
     distinct = pc.unique(column)
     seen = distinct.to_numpy(zero_copy_only=False)
