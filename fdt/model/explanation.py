@@ -1,5 +1,6 @@
 """Why one row got its decision."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +17,7 @@ from fdt.model.importance import credit_features
 from fdt.model.inference import deciding, probabilities
 from fdt.model.memberships import branch_memberships
 from fdt.model.model import NO_CATEGORY, NO_PARENT, PLANE, TIE, Model
+from fdt.model.ranges import Edge, edges_of
 from fdt.model.reasons import FEW_ROWS, Flag, Grounds, flags_of, grounds_of
 from fdt.model.rules import Condition, rules_of
 from fdt.model.values import cell_text, decoded, name_text, value_text
@@ -106,7 +108,8 @@ def _fired_rules(
         split = model.nodes.parent[condition.nodes[0]]
         index = model.nodes.feature[split]
         if index == PLANE:
-            value = shown = float(sum(addends[slice(*model.plane_bounds[split : split + 2])]))
+            total = float(addends[slice(*model.plane_bounds[split : split + 2])].cumsum()[-1])
+            value = shown = _shortened(total, edges_of(model, condition.nodes))
         else:
             feature, value = model.features[index], float(values[index])
             is_text = feature.is_categorical and feature.part is not Part.TRUTH
@@ -131,6 +134,13 @@ def _fired_rules(
             rules_of(model, firings.leaf), firings.strength.tolist(), contributions, strict=True
         )
     ]
+
+
+def _shortened(total: float, edges: list[Edge]) -> float:
+    """A sum without its rounding errors, unless they decide its side of a cut."""
+    short = float(f"{total:.14g}")
+    same_side = all(math.isclose(edge.height(short), edge.height(total)) for edge in edges)
+    return short if same_side else total
 
 
 def _plane_inputs(model: Model, values: np.ndarray) -> np.ndarray:

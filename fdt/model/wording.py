@@ -5,7 +5,7 @@ a ramp. The detailed form also says where each ramp starts and ends.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -122,21 +122,22 @@ def _categories_text(
 def _plane_as_feature(model: Model, split: int) -> Feature:
     """A number without limits, whose name is the sum that the split reads."""
     own = slice(*model.plane_bounds[split : split + 2])
-    addends = zip(*(array[own].tolist() for array in model.planes[1:4]), strict=True)
-    text = " ".join(
-        f"{'-' if weight < 0 else '+'} {number_text(abs(weight))} * {_input(model, index, code)}"
-        for index, code, weight in addends
-    )
-    text = f"-{text[2:]}" if text.startswith("-") else text[2:] or "0"
+    weights: dict[int, dict[int, float]] = {}
+    for index, code, weight in zip(*(a[own].tolist() for a in model.planes[1:4]), strict=True):
+        weights.setdefault(index, {})[code] = weight
+    text = " ".join(_addend_text(model.features[index], weights[index]) for index in weights)
+    text = f"-{text[2:]}" if text.startswith("-") else text[2:]
     return Feature(text, text, low=-math.inf, high=math.inf)
 
 
-def _input(model: Model, index: int, category: int) -> str:
-    feature = model.features[index]
-    if category == NO_CATEGORY:
-        return feature.column + _UNITS.get(feature.part, "")
-    preposition = _PREPOSITIONS.get(feature.part, "")
-    return f"[{feature.column} is {preposition}{value_text(feature, category)}]"
+def _addend_text(feature: Feature, weights: Mapping[int, float]) -> str:
+    """Such as "- 0.5 * age", or for categories "+ [colour: 2 if red, -1 if blue]"."""
+    if feature.is_categorical:
+        cases = (f"{number_text(w)} if {value_text(feature, code)}" for code, w in weights.items())
+        return f"+ [{feature.column}: {', '.join(cases)}]"
+    weight = weights[NO_CATEGORY]
+    factor = "" if abs(weight) == 1 else f"{number_text(abs(weight))} * "
+    return f"{'-' if weight < 0 else '+'} {factor}{feature.column}{_UNITS.get(feature.part, '')}"
 
 
 def _fills(model: Model, split: int) -> list[str]:

@@ -131,9 +131,9 @@ def test_a_plane_shows_its_weights_and_what_fills_a_gap():
     model = sketch(cut(AGE, 3))
     model.nodes.feature[0] = PLANE
     addends = [[0, 0, 0], [0, 1, 2], [NO_CATEGORY, NO_CATEGORY, 4]]
-    planes = Planes(*np.array(addends, np.int32), np.array([-0.5, 2, -7]), np.array([40, 12.5, 0]))
+    planes = Planes(*np.array(addends, np.int32), np.array([-0.5, 1, -7]), np.array([40, 12.5, 0]))
     assert branch_text(replace(model, planes=planes), 2) == (
-        "-0.5 * age + 2 * income - 7 * [colour is red] is above 3 (a missing income counts as 12.5)"
+        "-0.5 * age + income + [colour: -7 if red] is above 3 (a missing income counts as 12.5)"
     )
 
 
