@@ -22,6 +22,11 @@ class Outcome(NamedTuple):
     prediction: str
     confidence: str
     probabilities: list[str]
+    choices: Sequence[str] = ()  # per class but the last: it is chosen if no earlier one is
+
+    def of_chosen(self, values: Sequence[str]) -> str:
+        """Of one value per class, that of the predicted one."""
+        return _first(self.choices, values)
 
     def columns(self, model: Model, dialect: Dialect) -> list[str]:
         names = ["confidence", *probability_columns(model.classes, dialect)]
@@ -54,14 +59,11 @@ def decide_by_blends(
         once=len(weights) > FEW_CLASSES,
     )
 
-    def of_chosen(values: Sequence[str]) -> str:
-        conditions = [f"{merit} >= {best}" for merit in merits[:-1]]
-        return tall_case(list(zip(conditions, values, strict=False)), values[-1])
-
+    choices = [f"{merit} >= {best}" for merit in merits[:-1]]
     share = "" if sum_to_one else f" / {total}"
-    chosen = call("GREATEST", weights) if model.costs is None else of_chosen(weights)
-    labels = [dialect.text(label) for label in model.classes]
-    return Outcome(of_chosen(labels), chosen + share, [weight + share for weight in weights])
+    chosen = call("GREATEST", weights) if model.costs is None else _first(choices, weights)
+    prediction = _first(choices, [dialect.text(label) for label in model.classes])
+    return Outcome(prediction, chosen + share, [weight + share for weight in weights], choices)
 
 
 def decide_by_rule(model: Model, rule: str, dialect: Dialect) -> Outcome:
@@ -83,6 +85,10 @@ def decide_by_rule(model: Model, rule: str, dialect: Dialect) -> Outcome:
 
 def by_rule(rule: str, values: np.ndarray, dialect: Dialect) -> str:
     return lookup(rule, dict(enumerate(map(dialect.number, values), 1)))
+
+
+def _first(choices: Sequence[str], values: Sequence[str]) -> str:
+    return tall_case(list(zip(choices, values[:-1], strict=True)), values[-1])
 
 
 def _exponentials(model: Model, steps: Steps, names: Names, blends: Sequence[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """What differs between SQL engines. Everything else is written once, against `Dialect`."""
 
 import math
+import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
@@ -8,15 +9,22 @@ from fdt.data.features import MONTHS, WEEKDAYS, Feature, Part
 
 
 def _standard_text(value: str) -> str:
-    return "'" + value.replace("'", "''") + "'"
+    # No statement can hold the character NUL.
+    pieces = ("'" + piece.replace("'", "''") + "'" for piece in value.split("\0"))
+    return " || CHR(0) || ".join(pieces)
 
 
 def _mysql_text(value: str) -> str:
-    # What a backslash means depends on the session's mode, and a client may rewrite line ends.
-    if "\\" in value or not value.isprintable():
-        return f"_utf8mb4 X'{value.encode().hex()}'"
-    # The introducer overrules the connection's character set.
-    return ("" if value.isascii() else "_utf8mb4") + _standard_text(value)
+    # What a backslash means depends on the session's mode. MySQL itself writes one before each of
+    # these characters when it copies a condition into a subquery, and may then misread it.
+    pieces = [
+        f"CHAR({ord(piece)} USING utf8mb4)"
+        if position % 2
+        # The introducer overrules the connection's character set.
+        else ("" if piece.isascii() else "_utf8mb4") + f"'{piece}'"
+        for position, piece in enumerate(re.split(r"(['\\\0\n\r\x1a])", value))
+    ]
+    return pieces[0] if len(pieces) == 1 else f"CONCAT({', '.join(pieces)})"
 
 
 def _postgresql_text(value: str) -> str:
@@ -27,7 +35,7 @@ def _postgresql_text(value: str) -> str:
 
 def _spark_text(value: str) -> str:
     # Spark substitutes ${variables} before it parses, even inside a literal.
-    escapes = {"\\": "\\\\", "'": "\\'", "\r": "\\r", "\n": "\\n", "$": "\\u0024"}
+    escapes = {"\\": "\\\\", "'": "\\'", "\r": "\\r", "\n": "\\n", "$": "\\u0024", "\0": "\\u0000"}
     return "'" + "".join(escapes.get(character, character) for character in value) + "'"
 
 
@@ -55,7 +63,6 @@ class Dialect:
     underflow_is_error: bool = False
     # How many operators may stand inside one another, at the server's default settings.
     deepest_expression: int = 750
-    longest_statement: int = 16_000_000
 
     def identifier(self, name: str) -> str:
         return (

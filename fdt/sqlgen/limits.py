@@ -11,6 +11,8 @@ from fdt.sqlgen.text import LONGEST_SUM
 
 # Parsing and planning more than this takes an engine minutes and gigabytes.
 MOST_TERMS = 120_000
+# MariaDB's default max_allowed_packet is the lowest among the engines.
+MOST_BYTES = 16_000_000
 # A step may hold three columns per class, and InnoDB stores no more than 1,017.
 MOST_CLASSES = 300
 MOST_COLUMNS = 900
@@ -24,10 +26,15 @@ def names_planes(model: Model, n_inputs: int) -> bool:
     return len(np.unique(model.planes.node)) + n_inputs <= MOST_COLUMNS
 
 
+def refuse_too_wide(model: Model, n_inputs: int) -> None:
+    at_most(len(model.classes), MOST_CLASSES, "classes", "one query")
+    at_most(n_inputs, MOST_COLUMNS, "input columns", "one query")
+
+
 def refuse_too_large(model: Model, dialect: Dialect, n_inputs: int, is_one_case: bool) -> None:
-    _at_most(len(model.classes), MOST_CLASSES, "classes", dialect)
-    _at_most(n_inputs, MOST_COLUMNS, "input columns", dialect)
-    _at_most(_nesting(model), dialect.deepest_expression, "nested operators", dialect)
+    """For the self-contained query."""
+    refuse_too_wide(model, n_inputs)
+    at_most(_nesting(model), dialect.deepest_expression, "nested operators", dialect.title)
 
     addends = np.diff(model.plane_bounds)
     sizes = 1 + addends[model.nodes.parent] * (0 if names_planes(model, n_inputs) else 2)
@@ -38,11 +45,7 @@ def refuse_too_large(model: Model, dialect: Dialect, n_inputs: int, is_one_case:
         terms = 2 * per_tree_copy + model.scores.size / 2
     else:
         terms = per_tree_copy * len(model.classes)
-    _at_most(int(terms + addends.sum()), MOST_TERMS, "terms", dialect)
-
-
-def refuse_too_long(statement: str, dialect: Dialect) -> None:
-    _at_most(len(statement.encode()), dialect.longest_statement, "bytes", dialect)
+    at_most(int(terms + addends.sum()), MOST_TERMS, "terms", "one statement")
 
 
 def _nesting(model: Model) -> int:
@@ -59,9 +62,9 @@ def _sum_depth(n_terms: int) -> int:
     return min(n_terms - 1, (LONGEST_SUM - 1) * ceil(log(n_terms, LONGEST_SUM)))
 
 
-def _at_most(count: int, limit: int, what: str, dialect: Dialect) -> None:
+def at_most(count: int, limit: int, what: str, holder: str) -> None:
     if count > limit:
         raise FdtError(
             f"As SQL this model needs {count:,} {what}, "
-            f"and the limit for {dialect.title} is {limit:,}. {_REMEDY}"
+            f"and the limit for {holder} is {limit:,}. {_REMEDY}"
         )

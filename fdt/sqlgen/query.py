@@ -10,7 +10,7 @@ from fdt.sqlgen import limits
 from fdt.sqlgen.branches import branches_of
 from fdt.sqlgen.decisions import Outcome, by_rule, decide_by_blends, decide_by_rule
 from fdt.sqlgen.dialects import Dialect
-from fdt.sqlgen.inputs import input_sql, plane_sql, used_features
+from fdt.sqlgen.inputs import Inputs, used_features
 from fdt.sqlgen.names import Names, probability_columns
 from fdt.sqlgen.text import ONE, ZERO, Steps, added
 from fdt.sqlgen.trees import Trees
@@ -54,18 +54,9 @@ def select_sql(
     keyed = [] if key is None else [(dialect.identifier(key), "id")]
     names = Names(dialect)
     passed = [(sql, names.quoted(name)) for sql, name in [*keyed, *carry]]
-    inputs = {index: names.quoted(model.features[index].name) for index in used}
-    values = {i: input_sql(model, i, dialect.identifier(sources[i]), dialect) for i in used}
-
     steps = Steps(dialect, f"{table} AS fdt_rows")
-    steps.add(
-        "inputs",
-        "What the model reads. A category that training never saw counts as missing.",
-        [f"{sql} AS {name}" for sql, name in passed]
-        + ([f"{values[index]} AS {inputs[index]}" for index in used] or [f"{ONE} AS nothing_"]),
-        once=any(model.features[index].part is not Part.NUMBER for index in used),
-    )
-    steps.carried = [name for _, name in passed]
+    inputs = Inputs(model, steps, names)
+    inputs.add_steps({index: dialect.identifier(name) for index, name in sources.items()}, passed)
     outcome = _score(model, steps, names, inputs, complete)
 
     handed_on = [
@@ -76,7 +67,7 @@ def select_sql(
     statement = _heading(model, dialect, version) + steps.result(
         [*handed_on[: len(keyed)], *results, *handed_on[len(keyed) :]]
     )
-    limits.refuse_too_long(statement, dialect)
+    limits.at_most(len(statement.encode()), limits.MOST_BYTES, "bytes", "one statement")
     return statement
 
 
@@ -86,27 +77,12 @@ def create_view_sql(select: str, dialect: Dialect, view: str) -> str:
 
 
 def _score(
-    model: Model, steps: Steps, names: Names, inputs: dict[int, str], complete: Collection[int]
+    model: Model, steps: Steps, names: Names, inputs: Inputs, complete: Collection[int]
 ) -> Outcome:
-    dialect = steps.dialect
-    oblique = np.flatnonzero(model.nodes.feature == PLANE).tolist()
-    planes = {node: plane_sql(model, node, inputs, dialect) for node in oblique}
-    kept = list(inputs.values())
-    if planes and limits.names_planes(model, len(inputs) + len(steps.carried)):
-        sums, planes = planes, {node: names.quoted(f"plane {node}") for node in oblique}
-        steps.add(
-            "planes",
-            "The weighted sums that oblique splits read. A missing value has a stand-in.",
-            [*kept, *(f"{sums[node]} AS {planes[node]}" for node in oblique)],
-            once=True,
-        )
-        kept += planes.values()
-
-    splits = {}
+    dialect, splits = steps.dialect, {}
     for node in np.flatnonzero(model.nodes.feature != LEAF).tolist():
-        feature = model.nodes.feature[node]
-        x = planes[node] if feature == PLANE else inputs[feature]
-        splits[node] = branches_of(model, node, x, dialect, feature not in {PLANE, *complete})
+        nullable = model.nodes.feature[node] != PLANE and model.nodes.feature[node] not in complete
+        splits[node] = branches_of(model, node, inputs.of_split(node), dialect, nullable)
     trees = Trees(model, splits, dialect)
 
     if trees.is_crisp and len(model.roots) == 1:
@@ -116,7 +92,7 @@ def _score(
         return decide_by_rule(model, rule, dialect)
     blends = [names.quoted(f"score {label}") for label in model.classes]
     if model.inference == "strongest":
-        _add_strongest(model, steps, names, trees, kept, blends)
+        _add_strongest(model, steps, names, trees, inputs.columns, blends)
         return decide_by_blends(model, steps, names, blends)
     sum_to_one = model.link == "normalise" and _conserves_weight(model)
     _add_weighted(model, steps, trees, blends, sum_to_one)
