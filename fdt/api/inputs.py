@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,16 +10,16 @@ import pyarrow.compute as pc
 from sklearn.utils import check_array, column_or_1d
 
 from fdt.data.attributes import Attribute, Kind
+from fdt.data.cells import Cells
 from fdt.data.encoding import ARROW_TYPES, encode, refuse_huge
 from fdt.data.features import Feature, Part
 from fdt.errors import FdtError
-
-Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 _KINDS = (
     (pa.types.is_floating, Kind.NUMBER),
     (pa.types.is_integer, Kind.NUMBER),
     (pa.types.is_decimal, Kind.NUMBER),
+    (pa.types.is_duration, Kind.NUMBER),
     (pa.types.is_null, Kind.NUMBER),
     (pa.types.is_string, Kind.CATEGORY),
     (pa.types.is_large_string, Kind.CATEGORY),
@@ -149,58 +149,41 @@ def _columns_of(X: Any) -> list[Any]:
     return pa.table(X).columns
 
 
-def _to_arrow(values: Any, name: str) -> Column:
-    if isinstance(values, Column):
-        return values
+def _to_arrow(values: Any, name: str) -> pa.Array:
     if hasattr(values, "to_arrow"):
-        return values.to_arrow()
-    try:
-        return pa.array(values, from_pandas=True)
-    except pa.ArrowException as error:
-        raise FdtError(
-            f"Column {name!r} mixes types ({error}). Convert it to numbers or to text."
-        ) from None
+        values = values.to_arrow()
+    elif not isinstance(values, pa.Array | pa.ChunkedArray):
+        try:
+            values = pa.array(values, from_pandas=True)
+        except pa.ArrowException as error:
+            raise FdtError(
+                f"Column {name!r} mixes types ({error}). Convert it to numbers or to text."
+            ) from None
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
 
 
-def _attribute_of(name: str, column: Column) -> Attribute:
+def _attribute_of(name: str, column: pa.Array) -> Attribute:
     for is_of_kind, kind in _KINDS:
         if is_of_kind(column.type):
             return Attribute(name, kind)
     raise FdtError(f"Column {name!r} holds {column.type}. Convert it to numbers, text or dates.")
 
 
-def _typed_rows(attributes: Sequence[Attribute], columns: Sequence[Column]) -> pa.Table:
+def _typed_rows(attributes: Sequence[Attribute], columns: Sequence[pa.Array]) -> pa.Table:
     return pa.table({a.name: _typed(c, a) for a, c in zip(attributes, columns, strict=True)})
 
 
-def _typed(column: Column, attribute: Attribute) -> Column:
+def _typed(column: pa.Array, attribute: Attribute) -> pa.Array:
     wanted = ARROW_TYPES[attribute.kind]
     if column.null_count == len(column):  # gaps alone say nothing of their type
         return pa.nulls(len(column), wanted)
-    if pa.types.is_timestamp(column.type) and column.type.tz:
-        column = pc.local_timestamp(column)
-    column = _decoded(column)
-    if pa.types.is_decimal(column.type):  # a direct cast can miss the nearest double
-        column = column.cast(pa.string())
     try:
-        column = column.cast(wanted, safe=False)
+        return Cells(column, verbatim=True).values.cast(wanted, safe=False)
     except pa.ArrowException:
         raise FdtError(
             f"Column {attribute.name!r} was {attribute.kind} in training, but now holds "
             f"{column.type}. Convert it to its earlier type."
         ) from None
-    if attribute.kind is Kind.NUMBER and pc.any(gaps := pc.is_nan(column)).as_py():
-        return pc.if_else(gaps, None, column)
-    return column
-
-
-def _decoded(column: Column) -> Column:
-    """The values of a dictionary. Arrow cannot take from the string views that Polars uses."""
-    if not pa.types.is_dictionary(column.type):
-        return column
-    values = column.type.value_type
-    values = pa.string() if pa.types.is_string_view(values) else values
-    return column.cast(pa.dictionary(column.type.index_type, values)).cast(values)
 
 
 def labels_of(y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -210,7 +193,9 @@ def labels_of(y: Any) -> tuple[np.ndarray, np.ndarray]:
     is_series = hasattr(y, "to_numpy") and len(getattr(y, "shape", [None])) == 1
     if not is_series:  # a series of text goes to Arrow without a Python object for each row
         y = column_or_1d(y, warn=True)
-    column = _decoded(_to_arrow(y, "y"))
+    column = _to_arrow(y, "y")
+    if pa.types.is_dictionary(column.type):
+        column = Cells(column, verbatim=True).values
     if pc.any(pc.is_null(column, nan_is_null=True)).as_py():
         raise FdtError("Input y contains NaN or None. Drop the rows that have no label.")
     distinct = pc.unique(column)
