@@ -30,6 +30,12 @@ class Questions(NamedTuple):
 Tree = Questions
 
 
+def bare_leaves(count: int) -> Questions:
+    """Nodes that ask nothing yet."""
+    no = np.zeros(count, bool)
+    return Questions(np.full(count, LEAF, np.int32), no, np.zeros(count), no.copy())
+
+
 def join(parts: Sequence[Questions]) -> Questions:
     return Questions(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -120,9 +126,14 @@ def parents_of(tree: Tree) -> np.ndarray:
     return np.append(NO_PARENT, np.flatnonzero(tree.feature != LEAF).repeat(2))
 
 
+def leaf_shares(tree: Tree, leaf_counts: np.ndarray, pull: float) -> np.ndarray:
+    """Each leaf's class shares, as if every node also held the weight `pull` in its parent's."""
+    shares = _node_shares(parents_of(tree), node_counts(tree, leaf_counts), pull)
+    return shares[tree.feature == LEAF]
+
+
 @kernel
-def node_shares(parents: np.ndarray, counts: np.ndarray, pull: float) -> np.ndarray:
-    """Each node's class shares, as if it also held the weight `pull` in its parent's shares."""
+def _node_shares(parents: np.ndarray, counts: np.ndarray, pull: float) -> np.ndarray:
     n_nodes, n_classes = counts.shape
     shares = np.empty((n_nodes, n_classes))
     for node in range(n_nodes):

@@ -3,8 +3,7 @@
 import numpy as np
 
 from fdt.kernels import kernel
-from fdt.learn.crisp import Tree, partition, short_numbers
-from fdt.model.model import LEAF
+from fdt.learn.crisp import Tree, bare_leaves, partition, short_numbers
 
 # To lose digits, a cut may move this share of the gap between the rows on its two sides.
 _LEEWAY = 0.125
@@ -19,12 +18,7 @@ def draw_tree(
 ) -> Tree:
     """Split these rows at random until each node's rows are alike or `max_depth` is reached."""
     capacity = 2 * len(rows) - 1
-    tree = Tree(
-        feature=np.full(capacity, LEAF, np.int32),
-        equals=np.zeros(capacity, bool),
-        cut=np.zeros(capacity),
-        gap_left=np.zeros(capacity, bool),
-    )
+    tree = bare_leaves(capacity)
     lows, highs = np.zeros(capacity), np.zeros(capacity)
     n_nodes = _draw(
         tree, lows, highs, columns, is_categorical, rows.astype(np.uint32), max_depth, random

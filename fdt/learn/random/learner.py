@@ -49,7 +49,9 @@ def learn(source: Source, options: RandomOptions, run: Run) -> Model:
     model = crisp.to_model(
         source,
         [each.tree for each in filled],
-        scores=np.concatenate([_leaf_shares(each) for each in filled]),
+        scores=np.concatenate(
+            [crisp.leaf_shares(each.tree, each.evidence, _PULL) for each in filled]
+        ),
         counts=np.concatenate([each.counts for each in filled]),
     )
     if options.weigh_trees or options.calibrate:
@@ -102,7 +104,8 @@ def _scan(
 
         return len(batch.labels), list(in_threads(count_tree, range(len(trees)), threads))
 
-    n_counted, totals = 0, []
+    n_counted = 0
+    totals: list[np.ndarray] = []
     for n_rows, counts in source.map(count):
         totals = list(map(iadd, totals, counts)) if totals else counts
         n_counted += n_rows
@@ -119,12 +122,6 @@ def _prune(filled: Sequence[_Filled], max_rules: int | None) -> list[_Filled]:
         leaves = nodes[smaller.feature == LEAF]
         pruned.append(_Filled(smaller, *(crisp.node_counts(tree, each)[leaves] for each in sums)))
     return pruned
-
-
-def _leaf_shares(filled: _Filled) -> np.ndarray:
-    tree, _, evidence = filled
-    shares = crisp.node_shares(crisp.parents_of(tree), crisp.node_counts(tree, evidence), _PULL)
-    return shares[tree.feature == LEAF]
 
 
 def _blend(
