@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fdt.model.model import GAUSSIAN_REACH, PLANE, Model, Shape
 from fdt.sqlgen.dialects import Dialect
-from fdt.sqlgen.text import ONE, ZERO, added, among, case
+from fdt.sqlgen.text import ONE, ZERO, added, among, call, case
 
 # Where underflow is an error, a flank is given this height at its foot. It shows only at zero,
 # whose neighbours among the doubles are too small to divide.
@@ -43,6 +43,11 @@ def branches_of(model: Model, node: int, x: str, dialect: Dialect, nullable: boo
         Branch(child, term.inside(), term.outside(), gap > 0, term.degree(terms, gap))
         for child, term, gap in zip(children, terms, gaps, strict=True)
     ]
+
+
+def bell(height: str) -> str:
+    """The Gaussian degree where the trapezoid has this height."""
+    return f"EXP({-(GAUSSIAN_REACH**2) / 2:g}e0 * POWER({ONE} - {height}, 2))"
 
 
 def _categories(
@@ -103,27 +108,25 @@ class _Term(NamedTuple):
 
     def _height(self, gap: float) -> str:
         """For a value inside, or for a gap if that has a share."""
-        arms = []
-        if self.a < self.b:
-            arms.append((self._is("<", self.b), self._flank(self.a, self.b)))
-        if self.c < self.d:
-            arms.append((self._is(">", self.c), self._flank(self.d, self.c)))
-        if gap not in (0, 1):
-            arms.append((f"{self.x} IS NULL", self.dialect.number(gap)))
-        return case(arms, ONE)
+        number = self.dialect.number
+        corners = [(self.a, self.b), (self.d, self.c)]
+        flanks = [self._flank(foot, top) for foot, top in corners if foot != top]
+        if not flanks:
+            return case([(f"{self.x} IS NULL", number(gap))] if 0 < gap < 1 else [], ONE)
+        if gap:
+            flanks = [f"COALESCE({flank}, {number(gap)})" for flank in flanks]
+        height = call("LEAST", [ONE, *flanks])
+        if self.shape is Shape.GAUSSIAN:
+            return bell(height)
+        return height
 
     def _flank(self, foot: float, top: float) -> str:
         number, width = self.dialect.number, abs(top - foot)
         if self.dialect.underflow_is_error:
             foot -= (top - foot) * FOOT_HEIGHT
         if top < foot:
-            distance = f"{number(foot)} - {self.x}"
-        else:
-            distance = f"{self.x} {'+' if foot < 0 else '-'} {number(abs(foot))}"
-        height = f"({distance}) / {number(width)}"
-        if self.shape is Shape.GAUSSIAN:
-            return f"EXP({number(-(GAUSSIAN_REACH**2) / 2)} * POWER({ONE} - {height}, 2))"
-        return height
+            return f"({number(foot)} - {self.x}) / {number(width)}"
+        return f"({self.x} {'+' if foot < 0 else '-'} {number(abs(foot))}) / {number(width)}"
 
     def _is(self, operator: str, limit: float) -> str:
         return f"{self.x} {operator} {self.dialect.number(limit)}"

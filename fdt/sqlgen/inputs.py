@@ -40,7 +40,7 @@ class Inputs:
             "inputs",
             "What the model reads. A category that training never saw counts as missing.",
             [f"{sql} AS {name}" for sql, name in [*passed, *values]] or [ONE],
-            once=any(model.features[index].part is not Part.NUMBER for index in sources),
+            once=True,
         )
         steps.carried = [name for _, name in passed]
 

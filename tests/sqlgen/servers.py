@@ -60,17 +60,20 @@ class Server:
         select = select_sql(model, self.dialect, "t", version=3, key="k", **options)
         return sorted(self.run(select), key=lambda row: row["id"])
 
-    def assert_agrees(self, model, rows, scored=None, **options):
-        """Compare Python on `rows` with `scored`, which by default is the export over `t`."""
-        scored = self.score(model, **options) if scored is None else scored
-        expected = probabilities(model, encode(model.features, rows))
-        chosen = decide(model, expected)
-        names = probability_columns(model.classes, self.dialect)
-        found = [[row[name] for name in [*names, "confidence"]] for row in scored]
-        assert {type(value) for row in found for value in row} == {float}
-        confidence = expected[np.arange(len(chosen)), chosen]
-        np.testing.assert_allclose(found, np.column_stack([expected, confidence]), 0, 1e-9)
-        assert [row["prediction"] for row in scored] == [model.classes[i] for i in chosen]
+    def assert_agrees(self, model, rows):
+        assert_scores(model, rows, self.score(model), self.dialect)
+
+
+def assert_scores(model, rows, scored, dialect):
+    """The engine's results for these typed rows, in their order, are Python's."""
+    expected = probabilities(model, encode(model.features, rows))
+    chosen = decide(model, expected)
+    names = probability_columns(model.classes, dialect)
+    found = [[row[name] for name in [*names, "confidence"]] for row in scored]
+    assert {type(value) for row in found for value in row} == {float}
+    confidence = expected[np.arange(len(chosen)), chosen]
+    np.testing.assert_allclose(found, np.column_stack([expected, confidence]), 0, 1e-9)
+    assert [row["prediction"] for row in scored] == [model.classes[i] for i in chosen]
 
 
 @contextmanager
