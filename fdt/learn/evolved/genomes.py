@@ -4,6 +4,8 @@ A genome is an int32 array that lists a tree depth first: a split is its questio
 by its left and then its right subtree, and a leaf is `-1 - class`. What follows the tree is unused.
 """
 
+from typing import cast
+
 import numpy as np
 
 from fdt.kernels import fast_kernel, kernel
@@ -12,6 +14,8 @@ from fdt.learn.evolved.bitsets import Bitsets
 from fdt.model.model import LEAF
 
 NEW_LEAF = -1
+# Position zero. Passing a plain 0 would make numba compile the callee a second time.
+START = cast(int, np.int64(0))
 _ROUNDING = 1e-12
 _1, _2, _4, _56 = (np.uint64(shift) for shift in (1, 2, 4, 56))
 _PAIRS, _NIBBLES, _BYTES, _ONES = (np.uint64(0x0101010101010101 * b) for b in (0x55, 0x33, 0x0F, 1))
@@ -45,8 +49,7 @@ def copy_genes(genome: np.ndarray, start: int, stop: int, into: np.ndarray, at: 
 
 @kernel
 def copy_tree(genome: np.ndarray, into: np.ndarray) -> None:
-    root = np.int64(0)  # a bare 0 would have numba compile each callee a second time
-    copy_genes(genome, root, subtree_end(genome, root), into, root)
+    copy_genes(genome, START, subtree_end(genome, START), into, START)
 
 
 def as_tree(genome: np.ndarray, questions: Questions) -> tuple[Tree, np.ndarray]:
@@ -85,7 +88,7 @@ def settle(
     answers, weights, bounds = bitsets.answers, bitsets.word_weights, bitsets.class_bounds
     for w in range(len(rows)):
         masks[0, w] = rows[w]
-    top, read, length, right = np.int64(0), 0, 0, 0.0
+    top, read, length, right = START, 0, 0, 0.0
     while top >= 0:
         gene = genome[read]
         read += 1

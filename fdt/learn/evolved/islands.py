@@ -6,7 +6,7 @@ import numpy as np
 
 from fdt.kernels import kernel
 from fdt.learn.evolved.bitsets import Bitsets
-from fdt.learn.evolved.genomes import NEW_LEAF, copy_tree, settle
+from fdt.learn.evolved.genomes import NEW_LEAF, START, copy_tree, settle
 from fdt.learn.evolved.operators import below, cross, mutate
 
 _TOURNAMENT = 3
@@ -79,7 +79,7 @@ def breed(
     child, spare = np.empty(2 * n_genes + 1, np.int32), np.empty(6 * n_genes + 4, np.int32)
     masks = np.empty((n_genes + 2, len(rows)), np.uint64)
     for _ in range(generations):
-        best = np.int64(0)
+        best = START
         for i in range(size):
             copy_tree(genomes[i], parents[i])
             parent_payoffs[i] = payoffs[i]

@@ -6,6 +6,7 @@ from fdt.kernels import kernel
 from fdt.learn.evolved.bitsets import Bitsets
 from fdt.learn.evolved.genomes import (
     NEW_LEAF,
+    START,
     best_question,
     copy_genes,
     divide,
@@ -41,7 +42,7 @@ def cross(
 
     Mostly both are at the same place, which unites what two relatives have each improved.
     """
-    node = start = np.int64(0)
+    node = start = START
     if random.random() < _SAME_PLACE:
         while genome[node] >= 0 and donor[start] >= 0:
             if random.random() < 0.5:
@@ -53,7 +54,7 @@ def cross(
     else:
         node = below(random, subtree_end(genome, node))
         start = below(random, subtree_end(donor, start))
-    size = copy_genes(donor, start, subtree_end(donor, start), spare, np.int64(0))
+    size = copy_genes(donor, start, subtree_end(donor, start), spare, START)
     _graft(genome, node, spare, size)
 
 
@@ -67,14 +68,14 @@ def mutate(
     random: np.random.Generator,
 ) -> None:
     """Apply one mutation, drawn evenly from all kinds. `masks` and `spare` are room to work in."""
-    length = subtree_end(genome, np.int64(0))
-    kind, node = below(random, np.int64(_N_MUTATIONS)), below(random, length)
+    length = subtree_end(genome, START)
+    kind, node = int(random.random() * _N_MUTATIONS), below(random, length)
     question = any_question(bitsets.feature_bounds, random)
     if kind == _SPLIT:
         while genome[node] >= 0:
             node = below(random, length)
     elif kind == _DOUBLE:
-        node = node if random.random() < 0.5 else 0
+        node = node if random.random() < 0.5 else START
     elif kind in (_GREEDY, _REGROW):
         rows_at(bitsets.answers, rows, genome, node, masks[0])
         if kind == _REGROW:
@@ -90,11 +91,11 @@ def mutate(
         # A question above two copies loses nothing, and lets each side change alone.
         stop = subtree_end(genome, node)
         spare[0] = question
-        size = copy_genes(genome, node, stop, spare, np.int64(1))
+        size = copy_genes(genome, node, stop, spare, START + 1)
         _graft(genome, node, spare, copy_genes(genome, node, stop, spare, size))
     elif kind == _HOIST:
         child = node + 1 if random.random() < 0.5 else subtree_end(genome, node + 1)
-        size = copy_genes(genome, child, subtree_end(genome, child), spare, np.int64(0))
+        size = copy_genes(genome, child, subtree_end(genome, child), spare, START)
         _graft(genome, node, spare, size)
     elif kind == _RENAME:
         for i in range(length):
@@ -140,7 +141,7 @@ def _grow(
 
     It stops where a split gains less than a random share of what the first one did.
     """
-    top, length, least_gain = np.int64(0), 0, 0.0
+    top, length, least_gain = START, 0, 0.0
     while top >= 0:
         question, gain = _good_question(bitsets, masks[top], random)
         if length == 0:
@@ -157,7 +158,7 @@ def _grow(
 @kernel
 def _graft(genome: np.ndarray, node: int, spare: np.ndarray, size: int) -> None:
     """Replace the subtree at `node` by the first `size` genes of `spare`."""
-    stop, length = subtree_end(genome, node), subtree_end(genome, np.int64(0))
+    stop, length = subtree_end(genome, node), subtree_end(genome, START)
     if node + size + length - stop <= len(genome):
         size = copy_genes(genome, stop, length, spare, size)
-        copy_genes(spare, np.int64(0), size, genome, node)
+        copy_genes(spare, START, size, genome, node)

@@ -9,7 +9,7 @@ import numpy as np
 from fdt.kernels import in_threads
 from fdt.learn.crisp import Questions, Tree, leaves_reached
 from fdt.learn.evolved.bitsets import Bitsets, Layout
-from fdt.learn.evolved.genomes import as_tree, subtree_end
+from fdt.learn.evolved.genomes import START, as_tree, subtree_end
 from fdt.learn.evolved.islands import Breeding, Island, breed, new_island, payoff, stumps
 from fdt.learn.evolved.options import MOST_RULES, EvolvedOptions
 from fdt.learn.source import Batch
@@ -129,7 +129,7 @@ def fittest(islands: Sequence[Island], size_preference: float, count: int) -> li
     chosen: dict[bytes, np.ndarray] = {}
     for island, champion in found[np.lexsort((-payoffs[payoffs > 0], ranks[payoffs > 0]))]:
         genome = islands[island].champions[champion]
-        chosen.setdefault(genome[: subtree_end(genome, 0)].tobytes(), genome)
+        chosen.setdefault(genome[: subtree_end(genome, START)].tobytes(), genome)
         if len(chosen) == count:
             break
     return list(chosen.values())

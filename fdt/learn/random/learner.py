@@ -12,17 +12,17 @@ from fdt.learn import crisp
 from fdt.learn.crisp import Tree
 from fdt.learn.random.calibration import calibrate, left_out_shares
 from fdt.learn.random.drawing import draw_tree
-from fdt.learn.random.options import RandomOptions
+from fdt.learn.random.options import RULES_PER_TREE, RandomOptions
 from fdt.learn.random.pruning import choose_splits, cut_back, split_gains
 from fdt.learn.source import Batch, Source, sample, uniforms
 from fdt.learn.training import Run
 from fdt.model.model import LEAF, Model
 
 # A tree has no more leaves than the rows that it is drawn from, whatever its depth.
-_ROWS_PER_TREE = 8192
-# Trees are drawn from fewer rows where trees x leaves x classes would pass this.
-_MOST_COUNTS = 2**23
-_SAMPLE_ROWS = 8 * _ROWS_PER_TREE
+_MOST_ROWS, _FEWEST_ROWS = 8192, 1024
+# With many classes a tree is drawn from fewer rows, to keep leaves x classes within this.
+_MOST_COUNTS = 2**18
+_SAMPLE_ROWS = 8 * _MOST_ROWS
 _CHECKED_ROWS = 4096
 # Enough to give an empty leaf its parent's shares, and too little to change any other leaf's.
 _PULL = 1e-100
@@ -45,7 +45,7 @@ def learn(source: Source, options: RandomOptions, run: Run) -> Model:
     filled = [_Filled(t, c, e / unit) for t, c, e in zip(trees, counts, evidence, strict=True)]
     del counts, evidence
     if options.prune:
-        filled = _prune(filled, options.max_rules)
+        filled = _prune(filled, options.max_rules or RULES_PER_TREE * options.trees)
     model = crisp.to_model(
         source,
         [each.tree for each in filled],
@@ -63,7 +63,7 @@ def learn(source: Source, options: RandomOptions, run: Run) -> Model:
 
 def _draw(source: Source, columns: np.ndarray, options: RandomOptions, run: Run) -> list[Tree]:
     n_features, n_rows = columns.shape
-    size = min(_ROWS_PER_TREE, max(_MOST_COUNTS // (options.trees * len(source.classes)), 2))
+    size = min(max(_MOST_COUNTS // len(source.classes), _FEWEST_ROWS), _MOST_ROWS)
     depth = min(options.max_depth or size, max(n_features // 2, 1) if options.half_depth else size)
     is_categorical = np.array([feature.is_categorical for feature in source.features], bool)
 
@@ -113,7 +113,7 @@ def _scan(
     return [each[0] for each in totals], [each[-1] for each in totals]
 
 
-def _prune(filled: Sequence[_Filled], max_rules: int | None) -> list[_Filled]:
+def _prune(filled: Sequence[_Filled], max_rules: int) -> list[_Filled]:
     trees = [each.tree for each in filled]
     gains = [split_gains(tree, crisp.node_counts(tree, evidence)) for tree, _, evidence in filled]
     pruned = []

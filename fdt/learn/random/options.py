@@ -6,17 +6,22 @@ from fdt.errors import FdtError
 from fdt.learn.options import Options
 from fdt.options import option
 
+RULES_PER_TREE = 1400
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RandomOptions(Options):
-    trees: int = option(30, "How many trees to draw.", low=1, high=10_000)
+    trees: int = option(30, "How many trees to draw.", low=1, high=1000)
     max_depth: int | None = option(24, "The most conditions on a path.", low=1)
     half_depth: bool = option(
         False, "Stop at a depth of half the number of columns, as the classic form does."
     )
     prune: bool = option(True, "Remove the splits that hardly separate the classes.")
     max_rules: int | None = option(
-        40_000, "Prune harder if all trees together have more rules than this.", low=1
+        None,
+        "Prune until all trees together have at most this many rules; "
+        f"by default {RULES_PER_TREE:,} times the number of trees.",
+        low=1,
     )
     row_share: float = option(
         1.0, "The share of the rows, drawn anew for each tree, that fills its leaves.", 0.01, 1
@@ -28,7 +33,11 @@ class RandomOptions(Options):
 
     def check(self) -> None:
         super().check()
-        if self.prune and self.max_rules is not None and self.max_rules < self.trees:
+        if self.max_rules is None:
+            return
+        if not self.prune:
+            raise FdtError("max_rules is met by pruning. Turn prune on, or leave max_rules out.")
+        if self.max_rules < self.trees:
             raise FdtError(
                 f"{self.trees} trees need more than {self.max_rules} rules. "
                 "Raise max_rules or lower trees."

@@ -26,7 +26,7 @@ def split_gains(tree: Tree, counts: np.ndarray) -> np.ndarray:
 
 
 def choose_splits(
-    trees: Sequence[Tree], gains: Sequence[np.ndarray], max_rules: int | None
+    trees: Sequence[Tree], gains: Sequence[np.ndarray], max_rules: int
 ) -> list[np.ndarray]:
     """Per tree, the splits worth keeping at the lowest price that meets `max_rules`."""
 
@@ -34,7 +34,7 @@ def choose_splits(
         return [best_splits(t.feature, g, price) for t, g in zip(trees, gains, strict=True)]
 
     def fits(kept: list[np.ndarray]) -> bool:
-        return max_rules is None or len(trees) + sum(map(np.count_nonzero, kept)) <= max_rules
+        return len(trees) + sum(map(np.count_nonzero, kept)) <= max_rules
 
     too_low = price = _LEAST_PRICE
     while not fits(kept := kept_at(price)):
