@@ -19,8 +19,7 @@ _KINDS = (
     (pa.types.is_floating, Kind.NUMBER),
     (pa.types.is_integer, Kind.NUMBER),
     (pa.types.is_decimal, Kind.NUMBER),
-    (pa.types.is_duration, Kind.NUMBER),
-    (pa.types.is_null, Kind.NUMBER),
+    (pa.types.is_null, Kind.CATEGORY),  # so that any later value is merely unseen
     (pa.types.is_string, Kind.CATEGORY),
     (pa.types.is_large_string, Kind.CATEGORY),
     (pa.types.is_string_view, Kind.CATEGORY),
@@ -30,8 +29,6 @@ _KINDS = (
     (pa.types.is_time, Kind.TIME),
     (pa.types.is_timestamp, Kind.TIMESTAMP),
 )
-
-
 # Up to here, looking each cell up is quicker than a few calls to Arrow for each column.
 _FEW_ROWS = 32
 
@@ -155,9 +152,9 @@ def _to_arrow(values: Any, name: str) -> pa.Array:
     elif not isinstance(values, pa.Array | pa.ChunkedArray):
         try:
             values = pa.array(values, from_pandas=True)
-        except pa.ArrowException as error:
+        except (pa.ArrowException, OverflowError, TypeError) as error:
             raise FdtError(
-                f"Column {name!r} mixes types ({error}). Convert it to numbers or to text."
+                f"Column {name!r} is not of one plain type ({error}). Make it numbers or text."
             ) from None
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
 
@@ -177,8 +174,11 @@ def _typed(column: pa.Array, attribute: Attribute) -> pa.Array:
     wanted = ARROW_TYPES[attribute.kind]
     if column.null_count == len(column):  # gaps alone say nothing of their type
         return pa.nulls(len(column), wanted)
+    cells = Cells(column, verbatim=True)
+    if attribute.kind is Kind.CATEGORY:
+        return cells.text
     try:
-        return Cells(column, verbatim=True).values.cast(wanted, safe=False)
+        return cells.values.cast(wanted, safe=False)
     except pa.ArrowException:
         raise FdtError(
             f"Column {attribute.name!r} was {attribute.kind} in training, but now holds "

@@ -4,6 +4,7 @@ The walk goes depth first and takes along the list of rows that reach each node,
 loops run over rows, with no branch that depends on their values.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -25,6 +26,7 @@ from fdt.model.model import (
 
 _PARTITION, _GAUSSIAN = int(Shape.PARTITION), int(Shape.GAUSSIAN)
 _UNLISTED = -1.0
+_FIRINGS_PER_ROW = 8  # in one part
 
 
 class Firings(NamedTuple):
@@ -68,10 +70,17 @@ _links: WeakKeyDictionary[Model, _Links] = WeakKeyDictionary()
 
 def fire(model: Model, columns: np.ndarray, start: int = 0, stop: int | None = None) -> Firings:
     """Walk rows `start` to `stop` down every tree. Firings count their rows from `start`."""
+    parts = list(fire_in_parts(model, columns[:, start:stop]))
+    return parts[0] if len(parts) == 1 else Firings(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def fire_in_parts(model: Model, columns: np.ndarray) -> Iterator[Firings]:
+    """The firings a few leaves at a time, since a row full of gaps can fire every rule."""
     links = _links_of(model)
-    block = np.array(columns[:, start:stop], np.float64, order="C")  # one type, one compilation
+    block = np.array(columns, np.float64, order="C")  # one type, one compilation
     n_rows = block.shape[1]
     per_level = (links.n_levels, n_rows)
+    # Arrays are made here, since making them in the kernel doubles its compile time.
     path = _Path(
         np.empty(links.n_levels, np.int64),
         np.empty(per_level, np.uint32),
@@ -81,17 +90,13 @@ def fire(model: Model, columns: np.ndarray, start: int = 0, stop: int | None = N
         np.empty(n_rows),
         np.full(links.most_categories, _UNLISTED),
     )
-    # Arrays are made and grown here, since doing it in the kernel doubles its compile time.
-    room = max(n_rows * (2 * len(model.roots) + 8), 1024)
-    fired = Firings(np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room))
-    node = n_fired = 0
-    while True:
+    room, node = max(_FIRINGS_PER_ROW * n_rows, 1024), 0
+    while node < model.n_nodes:
+        fired = Firings(np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room))
         node, n_fired = _walk(
-            model.nodes, model.members, model.planes, links, block, path, fired, node, n_fired
+            model.nodes, model.members, model.planes, links, block, path, fired, node
         )
-        if node == model.n_nodes:
-            return Firings(*(array[:n_fired] for array in fired))
-        fired = Firings(*(np.concatenate([array, np.empty_like(array)]) for array in fired))
+        yield Firings(*(array[:n_fired] for array in fired))
 
 
 def _links_of(model: Model) -> _Links:
@@ -154,11 +159,10 @@ def _walk(
     path: _Path,
     fired: Firings,
     node: int,
-    n_fired: int,
 ) -> tuple[int, int]:
-    """Go on from `node` until the walk ends or `fired` may be too short for the next leaf."""
+    """Go on from `node` while `fired` has room. Returns the next node and the firings' count."""
     sizes, rows, strengths, inputs, totals, degrees, listed = path
-    n_rows = columns.shape[1]
+    n_rows, n_fired = columns.shape[1], 0
     for i in range(n_rows):
         rows[0, i], strengths[0, i] = i, 1.0
     sizes[0] = n_rows

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fdt.kernels import in_threads, kernel
-from fdt.model.firing import Firings, fire
+from fdt.model.firing import Firings, fire, fire_in_parts
 from fdt.model.model import TIE, Model
 
 # Few enough rows for their lists to stay in cache, and enough to hide the cost of a call.
@@ -15,9 +15,11 @@ def probabilities(model: Model, columns: np.ndarray, threads: int = 1) -> np.nda
     blends = np.zeros((columns.shape[1], len(model.classes)))
 
     def score(start: int) -> None:
-        block = blends[start : start + BLOCK_ROWS]
-        firings = deciding(model, fire(model, columns, start, start + BLOCK_ROWS))
-        _add_rows(block, firings.row, model.scores, firings.leaf, firings.strength)
+        block, rows = blends[start : start + BLOCK_ROWS], columns[:, start : start + BLOCK_ROWS]
+        needs_all = model.inference == "strongest"
+        for part in [fire(model, rows)] if needs_all else fire_in_parts(model, rows):
+            row, leaf, factor = deciding(model, part)
+            _add_rows(block, row, model.scores, leaf, factor)
         _link(block, model.link == "softmax")
 
     starts = range(0, len(blends), BLOCK_ROWS)
@@ -37,7 +39,8 @@ def deciding(model: Model, firings: Firings) -> Firings:
         row, leaf, strength = (array[leaf == first[row]] for array in firings)
     if len(model.tree_weights) == 1:
         return Firings(row, leaf, strength * model.tree_weights[0])
-    return Firings(row, leaf, strength * model.tree_weights[model.tree_of[model.leaves[leaf]]])
+    trees = model.tree_of.take(model.leaves.take(leaf))
+    return Firings(row, leaf, strength * model.tree_weights.take(trees))
 
 
 def decide(model: Model, class_probabilities: np.ndarray) -> np.ndarray:
@@ -52,8 +55,8 @@ def leaf_counts(
     """Per leaf and class, the sum over these rows of weight x strength."""
     counts = np.zeros((model.n_rules, len(model.classes)))
     for start in range(0, len(labels), BLOCK_ROWS):
-        firings = fire(model, columns, start, start + BLOCK_ROWS)
-        _count(counts, firings, labels[start:], weights[start:])
+        for part in fire_in_parts(model, columns[:, start : start + BLOCK_ROWS]):
+            _count(counts, part, labels[start:], weights[start:])
     return counts
 
 

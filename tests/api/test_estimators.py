@@ -141,6 +141,13 @@ def test_weights_and_costs_name_classes_by_the_labels_supplied():
     assert estimator.costs == {True: {0.0: 7}}
 
 
+def test_empty_text_is_a_gap_and_an_empty_column_accepts_anything_later():
+    estimator = sensitive().fit(pd.DataFrame({"c": ["a", "", "b"], "e": None}), [0, 1, 1])
+    assert estimator.model_.features[0].categories == ("a", "b")
+    scores = estimator.predict_proba(pd.DataFrame({"c": ["", None], "e": ["new", None]}))
+    np.testing.assert_array_equal(*scores)
+
+
 def test_a_row_of_weight_zero_leaves_no_trace():
     frame = pd.DataFrame({"x": [1, 2, 99], "c": ["a", "b", "z"]})
     x, c = sensitive().fit(frame, [0, 1, 1], sample_weight=[1, 1, 0]).model_.features
@@ -175,7 +182,7 @@ def test_the_default_seed_is_fixed_and_another_can_be_given():
     ("X", "y", "weights", "message"),
     [
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), [0], None, "one column is named 'a'"),
-        (pd.DataFrame({"a": [1, "n/a"]}), [0, 1], None, "'a' mixes types"),
+        (pd.DataFrame({"a": [1, "n/a"]}), [0, 1], None, "'a' is not of one plain type"),
         (pd.DataFrame({"a": [[1], [2]]}), [0, 1], None, "'a' holds list"),
         (pd.DataFrame(index=[0]), [0], None, "no columns"),
         (pd.DataFrame({"a": []}), [], None, "no rows"),
