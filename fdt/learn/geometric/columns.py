@@ -4,7 +4,7 @@ import numpy as np
 
 from fdt.kernels import kernel
 from fdt.learn.geometric.algebra import principal_scores
-from fdt.learn.geometric.gini import NO_GAIN, cut_bins, cut_sorted
+from fdt.learn.geometric.gini import NO_GAIN, TIED, cut_bins, cut_sorted
 from fdt.learn.geometric.rows import Rows, Subset, subset_of
 from fdt.learn.geometric.splits import Splits
 
@@ -17,7 +17,7 @@ def split_on_columns(
     rows: Rows, splits: Splits, merits: np.ndarray, goes_right: np.ndarray
 ) -> None:
     """Give each node its best split on one column, and `merits` every column's net gain."""
-    place_of = np.full(most_categories(rows) + 1, -1)
+    place_of = np.full(rows.most_categories + 1, -1)
     left, right = np.empty(rows.n_classes), np.empty(rows.n_classes)
     for s in range(len(splits.start)):
         start, stop = splits.start[s], splits.stop[s]
@@ -33,10 +33,9 @@ def split_on_columns(
                     for k in range(bins.shape[1]):
                         ranked[ranks[place], k] = bins[place, k]
                 gain, n_before = cut_bins(ranked, node)
-                n_parameters = max(len(bins) - 1, 1) * rows.tune[14] + 1 - rows.tune[14]
                 n_parameters = len(bins) - 1.0
-                merits[s, feature] = gain - rows.tune[1] * n_parameters * node.chance_gain
-                if _improves(splits, s, feature, gain, merits[s, feature], n_parameters):
+                merits[s, feature] = gain - n_parameters * node.chance_gain
+                if _improves(splits, s, feature, merits[s, feature], n_parameters):
                     for i in range(len(places)):
                         goes_right[node.indices[i]] = ranks[places[i]] >= n_before
                 continue
@@ -58,19 +57,11 @@ def split_on_columns(
                     left[rows.labels[row]] += rows.weights[row]
                     right[rows.labels[row]] -= rows.weights[row]
                 gain, n_before = cut_sorted(rows, column, line[:n_scanned], left, right)
-                merit = gain - rows.tune[1] * (1 + rows.tune[14]) * node.chance_gain
+                merit = gain - node.chance_gain
                 merits[s, feature] = max(merits[s, feature], merit)
-                if _improves(splits, s, feature, gain, merit, 1.0):
+                if _improves(splits, s, feature, merit, 1.0):
                     for i in range(len(line)):
                         goes_right[line[i]] = n_before <= i < n_scanned
-
-
-@kernel
-def most_categories(rows: Rows) -> int:
-    most = 0
-    for n_categories in rows.n_categories:
-        most = max(most, n_categories)
-    return most
 
 
 @kernel
@@ -106,12 +97,10 @@ def tally(
 
 
 @kernel
-def _improves(
-    splits: Splits, s: int, feature: int, gain: float, merit: float, n_parameters: float
-) -> bool:
-    if not merit > splits.merit[s] + 1e-9:
+def _improves(splits: Splits, s: int, feature: int, merit: float, n_parameters: float) -> bool:
+    if not merit > splits.merit[s] + TIED:
         return False
-    splits.feature[s], splits.gain[s], splits.merit[s] = feature, gain, merit
+    splits.feature[s], splits.merit[s] = feature, merit
     splits.n_parameters[s] = n_parameters
     return True
 

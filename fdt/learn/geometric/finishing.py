@@ -21,12 +21,14 @@ def model_of(tree: Tree, rows: Rows, features: Sequence[Feature], classes: Seque
     splits, addends = tree.splits, tree.addends.copy()
     nodes = blank_nodes(tree.parent, splits.feature)
     weight = splits.totals.sum(axis=1)
-    nodes.split_score[:] = np.maximum(splits.gain, 0) / weight
     nodes.gap_share[1:] = weight[1:] / weight[nodes.parent[1:]]
 
     left = np.arange(1, len(weight), 2)
-    feature = splits.feature[nodes.parent[left]]
-    is_table = np.isin(feature, np.flatnonzero(rows.n_categories))
+    divided = nodes.parent[left]
+    purity = (splits.totals**2).sum(axis=1) / weight
+    gains = purity[left] + purity[left + 1] - purity[divided]
+    nodes.split_score[divided] = np.maximum(gains, 0) / weight[divided]
+    is_table = np.isin(splits.feature[divided], np.flatnonzero(rows.n_categories))
     bounds = np.searchsorted(tree.addend_node, np.arange(len(weight) + 1))
     cuts = _place_cuts(rows, tree._replace(addends=addends), nodes, bounds)
     set_ramps(nodes, left[~is_table], cuts[~is_table], cuts[~is_table])
@@ -55,7 +57,7 @@ def _list_categories(rows: Rows, tree: Tree, nodes: Nodes, left: np.ndarray) -> 
     nodes.rest_share[heavier] = 1
     indices, owner = rows_under(tree, lighter)
     codes = rows.columns[nodes.feature[nodes.parent[lighter]][owner], indices]
-    known, radix = ~np.isnan(codes), rows.n_categories.max(initial=1)
+    known, radix = ~np.isnan(codes), rows.most_categories + 1
     owner, category = np.divmod(np.unique((owner * radix + codes)[known]).astype(np.int64), radix)
     node = np.concatenate([lighter[owner], heavier[owner]])
     order = np.argsort(node, kind="stable")

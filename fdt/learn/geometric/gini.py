@@ -12,6 +12,8 @@ from fdt.learn.geometric.rows import Rows, Subset
 # No side of a split may weigh less, in rows.
 LIGHTEST_SIDE = 0.25
 NO_GAIN = -np.inf
+# Gains this close are tied, and the first split wins.
+TIED = 1e-9
 _MOST_BINS = 64
 
 

@@ -1,12 +1,13 @@
-"""Growing one tree a level at a time, and pruning it."""
+"""Growing one tree a level at a time."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from fdt.kernels import kernel
+from fdt.learn.geometric.addends import ADDEND, MOST_ADDENDS
 from fdt.learn.geometric.columns import split_on_columns
-from fdt.learn.geometric.planes import ADDEND, MOST_ADDENDS, split_on_planes
+from fdt.learn.geometric.planes import split_on_planes
 from fdt.learn.geometric.rows import Rows
 from fdt.learn.geometric.splits import Splits, unsplit
 from fdt.model.model import LEAF, NO_PARENT, PLANE
@@ -62,27 +63,6 @@ def grow(rows: Rows, max_depth: int, max_plane_columns: int) -> Tree:
     return Tree(splits, rows.order[0].copy(), np.concatenate(addends), np.concatenate(addend_nodes))
 
 
-def prune(tree: Tree, tune) -> Tree:
-    """Keep the subtrees that lower C4.5's pessimistic count of errors by more than they cost."""
-    splits = tree.splits
-    weight = splits.totals.sum(axis=1)
-    errors, z = weight - splits.totals.max(axis=1) + 0.5, tune[9]
-    spread = np.sqrt(np.maximum(errors * (1 - errors / weight), 0) + z**2 / 4)
-    bound = np.minimum((errors + z**2 / 2 + z * spread) / (1 + z**2 / weight), weight)
-    split_costs = tune[8] * (splits.n_parameters - 1)
-    kept, is_leaf = _cheapest_subtree(tree.parent, bound + tune[7], split_costs)
-    splits = splits._replace(
-        feature=np.where(is_leaf, LEAF, splits.feature), gain=np.where(is_leaf, 0, splits.gain)
-    )
-    in_use = (kept & ~is_leaf)[tree.addend_node]
-    return Tree(
-        Splits(*(array[kept] for array in splits)),
-        tree.order,
-        tree.addends[in_use],
-        (np.cumsum(kept) - 1)[tree.addend_node[in_use]],
-    )
-
-
 @kernel
 def _divide(
     rows: Rows, starts: np.ndarray, stops: np.ndarray, goes_right: np.ndarray
@@ -111,20 +91,3 @@ def _divide(
         child_starts[2 * s], child_stops[2 * s + 1] = start, stop
         child_stops[2 * s] = child_starts[2 * s + 1] = start + np.int64(n_left)
     return child_starts, child_stops, totals
-
-
-@kernel
-def _cheapest_subtree(
-    parent: np.ndarray, leaf_costs: np.ndarray, split_costs: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Which nodes stay, and which are best as leaves."""
-    costs = leaf_costs.copy()
-    kept, is_leaf = np.ones(len(parent), np.bool_), np.ones(len(parent), np.bool_)
-    for left in range(len(parent) - 2, 0, -2):
-        node = parent[left]
-        cost = costs[left] + costs[left + 1] + split_costs[node]
-        if cost < costs[node]:
-            costs[node], is_leaf[node] = cost, False
-    for node in range(1, len(parent)):
-        kept[node] = kept[parent[node]] and not is_leaf[parent[node]]
-    return kept, is_leaf

@@ -9,6 +9,9 @@ from fdt.options import option
 @dataclass(eq=False, repr=False, kw_only=True)
 class GeometricOptions(Options):
     rounds: int = option(1, "The most trees to boost with AdaBoost; 1 gives a single tree.", low=1)
+    learning_rate: float = option(
+        0.5, "How hard boosting turns to its mistakes; 1 is textbook AdaBoost.", low=0.01, high=1
+    )
     max_depth: int | None = option(None, "The most splits on a path from the root.", low=1)
     max_plane_columns: int = option(
         24, "The most columns that one split may combine.", low=1, high=64

@@ -6,7 +6,7 @@ Rounding waits until the tree is grown, so that the tree's shape does not depend
 import numpy as np
 
 from fdt.kernels import kernel
-from fdt.learn.geometric.planes import read_plane
+from fdt.learn.geometric.addends import read_plane
 from fdt.model.model import NO_CATEGORY
 
 # The first try may blur a plane by this share of its largest addend's spread.

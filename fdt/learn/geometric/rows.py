@@ -22,7 +22,7 @@ class Rows(NamedTuple):
     # sorted by it with gaps last. A node owns the same span of every line.
     order: np.ndarray
     n_classes: int
-    tune: np.ndarray
+    most_categories: int
 
 
 class Subset(NamedTuple):
@@ -35,11 +35,6 @@ class Subset(NamedTuple):
     total: float
     # The Gini gain that one free parameter is expected to win when labels are random.
     chance_gain: float
-
-
-TUNE = np.zeros(20)
-TUNE[:13] = [1.5, 1.0, 0.01, 1.0, 1.0, 0.2, 3.0, 0.5, 0.1, 0.69, 2.0, 1.0, 1.0]
-TUNE[17] = 0.5
 
 
 def rows_of(batch: Batch, features: Sequence[Feature], n_classes: int, seed: int) -> Rows:
@@ -57,7 +52,7 @@ def rows_of(batch: Batch, features: Sequence[Feature], n_classes: int, seed: int
         n_categories,
         order,
         n_classes,
-        TUNE,
+        int(n_categories.max(initial=0)),
     )
 
 
@@ -82,7 +77,7 @@ def subset_of(rows: Rows, start: int, stop: int, most: int) -> Subset:
 
     indices, labels = np.empty(len(span), np.uint32), np.empty(len(span), np.uint32)
     weights, totals = np.empty(len(span)), np.zeros(n_present)
-    size, total, squares = 0, 0.0, 0.0
+    size, total = 0, 0.0
     for row in span:
         k, weight = rows.labels[row], rows.weights[row]
         if len(span) > most:
@@ -93,10 +88,9 @@ def subset_of(rows: Rows, start: int, stop: int, most: int) -> Subset:
         indices[size], labels[size], weights[size] = row, label_of[k], weight
         totals[label_of[k]] += weight
         total += weight
-        squares += weight * min(weight, rows.tune[13] + 1)
         size += 1
     gini = 1.0
     for weight in totals:
         gini -= (weight / total) ** 2
-    chance_gain = gini * squares / total / max(n_present - 1, 1) ** rows.tune[12]
+    chance_gain = gini / max(n_present - 1, 1)
     return Subset(indices[:size], labels[:size], weights[:size], totals, total, chance_gain)

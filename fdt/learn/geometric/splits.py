@@ -15,12 +15,11 @@ class Splits(NamedTuple):
     stop: np.ndarray
     totals: np.ndarray  # (nodes, classes): weight per class
     feature: np.ndarray  # or PLANE, or LEAF
-    gain: np.ndarray
-    merit: np.ndarray  # the gain, less what so many parameters would win by chance
+    merit: np.ndarray  # the Gini gain, less what so many parameters would win by chance
     n_parameters: np.ndarray
 
 
 def unsplit(start: np.ndarray, stop: np.ndarray, totals: np.ndarray) -> Splits:
     count = len(start)
     feature, merit = np.full(count, LEAF), np.full(count, NO_GAIN)
-    return Splits(start, stop, totals, feature, np.zeros(count), merit, np.zeros(count))
+    return Splits(start, stop, totals, feature, merit, np.zeros(count))

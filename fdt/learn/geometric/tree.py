@@ -1,0 +1,40 @@
+"""One geometric tree, from rows to model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fdt.data.features import Feature
+from fdt.learn.geometric.finishing import model_of, rows_under
+from fdt.learn.geometric.growing import grow
+from fdt.learn.geometric.options import GeometricOptions
+from fdt.learn.geometric.pruning import prune
+from fdt.learn.geometric.rows import Rows, rows_of
+from fdt.learn.source import Batch
+from fdt.model.model import Model
+
+# Shallow enough for every SQL engine to score.
+AUTOMATIC_DEPTH = 40
+
+
+@dataclass(frozen=True)
+class TreeFitter:
+    features: tuple[Feature, ...]
+    classes: tuple[str, ...]
+    options: GeometricOptions
+    seed: int
+
+    def prepare(self, batch: Batch) -> Rows:
+        """Sort the rows, once for any number of trees."""
+        # Draws under the run's own seed have already chosen which rows are here.
+        return rows_of(batch, self.features, len(self.classes), self.seed + 1)
+
+    def fit(self, rows: Rows, severity: float | None = None) -> tuple[Model, np.ndarray]:
+        """The pruned tree, and the class that it gives each row."""
+        depth = int(self.options.max_depth or AUTOMATIC_DEPTH)
+        tree = prune(grow(rows, depth, self.options.max_plane_columns), severity)
+        model = model_of(tree, rows, self.features, self.classes)
+        indices, leaf = rows_under(tree, model.leaves)
+        predicted = np.empty_like(rows.labels)
+        predicted[indices] = model.scores.argmax(axis=1)[leaf]
+        return model, predicted
