@@ -57,6 +57,15 @@ def test_lopsided_columns_are_learned(form, values):
     assert quick(form).fit(X, column != values[0]).score(X, column != values[0]) == 1
 
 
+@each_form
+def test_a_few_wild_values_do_not_hide_a_column(form):
+    wild = X.copy()
+    wild.loc[[0, 1], "income"] = 1e12, -9e9
+    assert (
+        quick(form).fit(wild, Y).score(X_TEST, Y_TEST) > fitted(form).score(X_TEST, Y_TEST) - 0.03
+    )
+
+
 @pytest.mark.parametrize("shape", ["triangular", "trapezoidal", "gaussian"])
 @pytest.mark.parametrize("placement", ["entropy", "quantile", "uniform", "kmeans"])
 def test_two_values_give_no_repeated_or_empty_term(shape, placement):
