@@ -85,7 +85,7 @@ def _score(
         splits[node] = branches_of(model, node, inputs.of_split(node), dialect, nullable)
     trees = Trees(model, splits, dialect)
 
-    if trees.is_crisp and len(model.roots) == 1:
+    if _is_one_case(model, complete):
         rule = names.quoted("rule")
         comment = "The tree: the number of the one rule that the row meets."
         steps.add("rules", comment, [f"{trees.deciding_rule()} AS {rule}"], once=True)
@@ -147,7 +147,7 @@ def _add_strongest(
 def _is_one_case(model: Model, complete: Collection[int]) -> bool:
     """Whether the model is one tree in which every row reaches exactly one leaf."""
     nodes = model.nodes
-    nullable = ~np.isin(nodes.feature[nodes.parent], list(complete))
+    nullable = ~np.isin(nodes.feature[nodes.parent], [PLANE, *complete])
     shares = [nodes.gap_share[nullable], nodes.rest_share, model.members.membership]
     return bool(
         len(model.roots) == 1

@@ -25,11 +25,6 @@ class Trees:
         self._model, self._splits, self._number = model, splits, dialect.number
         self._multiplies = model.conjunction == "product"
 
-    @property
-    def is_crisp(self) -> bool:
-        """Whether every row reaches exactly one leaf of each tree."""
-        return all(map(_is_crisp, self._splits.values()))
-
     def blend(self, scores: np.ndarray) -> str:
         """The sum over all leaves of strength x score."""
 

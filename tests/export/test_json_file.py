@@ -8,6 +8,7 @@ from fdt.data.encoding import encode
 from fdt.errors import FdtError
 from fdt.export.json_file import dumps, loads
 from fdt.model.inference import probabilities
+from tests.model.learned_models import LEARNED, learned_model
 from tests.model.random_models import random_model, random_rows
 
 ABOUT = {"algorithm": "fuzzy", "settings": {"max_rules": 32}, "note": "😀"}
@@ -31,6 +32,11 @@ def test_a_model_comes_back_bit_for_bit(seed):
         assert getattr(copy, name) == getattr(model, name)
     columns = encode(model.features, random_rows(seed))
     assert np.array_equal(probabilities(copy, columns), probabilities(model, columns))
+
+
+@pytest.mark.parametrize("learner", LEARNED)
+def test_every_learner_makes_a_model_that_a_file_can_hold(learner):
+    assert arrays(loads(dumps(learned_model(learner), {}))[0]) == arrays(learned_model(learner))
 
 
 def test_a_formatter_does_no_damage():

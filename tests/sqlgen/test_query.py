@@ -15,6 +15,7 @@ from fdt.model.model import LEAF, NO_PARENT, Members, Model
 from fdt.model.probes import probe_rows
 from fdt.sqlgen.dialects import DIALECTS
 from fdt.sqlgen.query import create_view_sql, probability_columns, select_sql
+from tests.model.learned_models import LEARNED, learned_model
 from tests.model.plain_models import balanced, chain, stump
 from tests.model.random_models import AWKWARD, SPLITS, random_model, random_rows
 
@@ -62,6 +63,14 @@ def test_every_kind_of_split_agrees_under_each_conjunction_and_inference(
     server.load(rows)
     for model in models:
         server.assert_agrees(model, rows)
+
+
+@pytest.mark.parametrize("learner", LEARNED)
+def test_every_learner_agrees(server, learner):
+    model = learned_model(learner)
+    rows = with_probes(model, random_rows(5, 30))
+    server.load(rows)
+    server.assert_agrees(model, rows)
 
 
 def test_a_worked_example(server):

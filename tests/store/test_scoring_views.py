@@ -21,6 +21,7 @@ from fdt.progress import SILENT
 from fdt.store import loading, scoring_views, sets, versions
 from fdt.store.loads import load_tables
 from fdt.store.servers import server_at
+from tests.model.learned_models import LEARNED, learned_model
 from tests.model.plain_models import balanced, chain, stump
 from tests.model.random_models import ATTRIBUTES, SPLITS, random_model, random_rows
 from tests.sqlgen.servers import assert_scores
@@ -110,6 +111,11 @@ def test_scores_and_firings_agree_at_every_breakpoint(stored, seed):
     grounds = grounds_of(model, columns, probabilities(model, columns))
     labels = [model.classes[index] for index in grounds.decision]
     assert deciding == list(zip(grounds.main_leaf, labels, strict=True))
+
+
+@pytest.mark.parametrize("learner", LEARNED)
+def test_every_learner_agrees(stored, learner):
+    stored.assert_agrees(learned_model(learner), probe_rows(learned_model(learner), TEST))
 
 
 def test_memberships_cover_every_term_of_every_kind_of_split(stored):
