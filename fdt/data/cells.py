@@ -34,11 +34,34 @@ class Cells:
         return len(self.values)
 
     @cached_property
-    def text(self) -> pa.Array:
-        """The values in words, with nulls for empty cells."""
+    def _encoded(self) -> pa.DictionaryArray:
+        return self.values.dictionary_encode()
+
+    @cached_property
+    def distinct(self) -> pa.Array:
+        """Each different value in words, in order of appearance; null for one that is blank.
+
+        Work on text is done on these, which are usually few, and then `spread` over the rows.
+        """
+        values = self._encoded.dictionary
         if not self.is_text:
-            return _spelled(self.values)
-        return without(self.values if self.verbatim else tidied(self.values), [""])
+            return _spelled(values)
+        return without(values if self.verbatim else tidied(values), [""])
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """How many rows hold each of the distinct values."""
+        return np.bincount(self._encoded.indices.drop_null(), minlength=len(self.distinct))
+
+    def spread(self, per_distinct: pa.Array) -> pa.Array:
+        """One result for each row, from one for each distinct value."""
+        if per_distinct.equals(self._encoded.dictionary):
+            return self.values
+        return per_distinct.take(self._encoded.indices)
+
+    @cached_property
+    def text(self) -> pa.Array:
+        return self.spread(self.distinct)
 
     @cached_property
     def plain_numbers(self) -> pa.Array | None:
@@ -80,6 +103,11 @@ def nulled(values: pa.Array, where: pa.Array) -> pa.Array:
     return pc.if_else(where, pa.scalar(None, values.type), values)
 
 
+def flags(mask: pa.Array) -> np.ndarray:
+    """A mask for numpy, in which a null is false."""
+    return (mask.fill_null(False) if mask.null_count else mask).to_numpy(zero_copy_only=False)
+
+
 def matching(text: pa.Array, pattern: str) -> pa.Array:
     """Which cells the pattern matches from end to end."""
     return pc.match_substring_regex(text, f"^(?:{pattern})$")
@@ -107,8 +135,8 @@ def spell(value: Any) -> str:
     match value:
         case bool() | np.bool_():
             return str(value).lower()
-        case float() | np.floating() | Decimal() if abs(value) < 2**63 and value == int(value):
-            return str(int(value))
+        case float() | np.floating() | Decimal() if abs(float(value)) < 2**63:
+            return str(int(value) if value == int(value) else value)
         case datetime():
             return str(value.replace(tzinfo=None))
         case bytes():

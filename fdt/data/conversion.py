@@ -28,10 +28,12 @@ def canonical(text: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(text, _WHOLE_NUMBER, r"\1\2")
 
 
-def exact_integers(text: pa.Array) -> pa.Array | None:
-    """The text as 64-bit integers, if they would be written back just as they came."""
-    integers = cast_or_none(text, pa.int64())
-    return integers if integers is not None and integers.cast(pa.string()).equals(text) else None
+def exact_integers(values: pa.Array) -> pa.Array | None:
+    """The values as 64-bit integers, if they would be written back just as they came."""
+    if not (pa.types.is_string(values.type) or pa.types.is_integer(values.type)):
+        return None
+    integers = cast_or_none(values, pa.int64())
+    return integers if integers is not None and integers.cast(values.type).equals(values) else None
 
 
 @dataclass(frozen=True)
@@ -44,17 +46,19 @@ class Converter:
     known: Sequence[str] = ()  # the set's own spellings of categories that have several
 
     def __call__(self, chunk: Chunk) -> pa.Array:
-        cells = chunk.columns[self.column]
-        match self.attribute.kind:
-            case Kind.NUMBER:
-                return self._numbers(chunk, cells)
-            case Kind.BOOLEAN:
-                return self._booleans(chunk, cells)
-            case Kind.INTEGER:
-                return self._integers(chunk, cells)
-            case Kind.DATE | Kind.TIME | Kind.TIMESTAMP:
-                return self._moments(chunk, cells)
-        return self._text(chunk, cells)
+        cells, kind = chunk.columns[self.column], self.attribute.kind
+        wanted = ARROW_TYPES[kind]
+        if kind is Kind.NUMBER:
+            return self._numbers(chunk, cells)
+        if wanted == pa.string():
+            return cells.spread(self._text(chunk, cells))
+        if cells.values.type == wanted:
+            return cells.values
+        if kind is Kind.INTEGER:
+            return self._integers(chunk, cells)
+        if kind is Kind.BOOLEAN:
+            return self._booleans(chunk, cells)
+        return self._moments(chunk, cells).cast(wanted, safe=False)
 
     def _numbers(self, chunk: Chunk, cells: Cells) -> pa.Array:
         numbers = self.spelling.plain_numbers(cells, self.column)
@@ -64,11 +68,12 @@ class Converter:
             if strays.true_count:
                 self._check(
                     chunk,
-                    pc.and_(strays, look_like_numbers(values)),
+                    cells.spread(pc.and_(strays, look_like_numbers(values))),
                     "could have a decimal mark or a thousands separator. "
                     "Pass --decimal . or --decimal , to settle it",
                 )
                 self._refuse_stray(chunk, strays, "a number")
+            numbers = cells.spread(numbers)
         self._check(
             chunk,
             pc.greater(pc.abs(numbers), LARGEST_NUMBER),
@@ -86,64 +91,55 @@ class Converter:
         return self._complete(chunk, values, truths, "true or false")
 
     def _integers(self, chunk: Chunk, cells: Cells) -> pa.Array:
-        text = self.spelling.text(cells)
-        integers = exact_integers(text)
-        if integers is None:
-            text = canonical(text)
-            integers = exact_integers(text)
-        if integers is None:
+        if (integers := exact_integers(cells.values)) is not None:
+            return integers
+        text = canonical(self.spelling.text(cells))
+        if (integers := exact_integers(text)) is None:
             self._refuse(
                 chunk,
-                pc.invert(matching(text, r"0|-?[1-9]\d{0,17}")),
+                cells.spread(pc.invert(matching(text, r"0|-?[1-9]\d{0,17}"))),
                 "is not a whole number of 64 bits, as this set's keys are. Correct the key",
             )
-        return integers
+        return cells.spread(integers)
 
     def _moments(self, chunk: Chunk, cells: Cells) -> pa.Array:
-        kind, wanted = self.attribute.kind, ARROW_TYPES[self.attribute.kind]
-        if cells.values.type in (wanted, pa.timestamp("us")):
-            return cells.values.cast(wanted, safe=False)
+        if pa.types.is_timestamp(cells.values.type):
+            return cells.values
         values = self.spelling.values(cells)
-        if kind is Kind.TIME:
+        if self.attribute.kind is Kind.TIME:
             return self._complete(chunk, values, parse_times(values), "a time such as 16:30")
         moments = cast_or_none(values, pa.timestamp("us"))
         if moments is None:
             moments = parse_timestamps(values, bool(self.spelling.day_first(self.column)))
-        moments = self._complete(chunk, values, moments, "a date such as 2024-01-31")
-        return moments.cast(wanted, safe=False)
+        return self._complete(chunk, values, moments, "a date such as 2024-01-31")
 
     def _text(self, chunk: Chunk, cells: Cells) -> pa.Array:
+        """The distinct values, each in the set's own spelling."""
         text = self.spelling.text(cells)
-        longest = pc.max(pc.binary_length(text)).as_py() or 0
         is_label = self.attribute.kind is Kind.CATEGORY or self.attribute.role is Role.KEY
-        if is_label and longest > LONGEST_LABEL:
-            self._check(
-                chunk,
-                pc.greater(pc.utf8_length(text), LONGEST_LABEL),
-                f"is over the limit of {LONGEST_LABEL} characters for a label, category or key. "
-                "Shorten it",
-            )
-        if longest > LARGEST_CELL:
-            self._refuse(
-                chunk,
-                pc.greater(pc.binary_length(text), LARGEST_CELL),
-                f"is over the limit of {LARGEST_CELL:,} bytes for a cell. Shorten it",
-            )
-        return self._respelled(text) if self.known else text
-
-    def _respelled(self, text: pa.Array) -> pa.Array:
-        known, encoded = pa.array(self.known), text.dictionary_encode()
-        given = encoded.dictionary
-        alike = known.take(pc.index_in(canonical(given), canonical(known)))
-        return pc.coalesce(nulled(alike, pc.is_in(given, known)), given).take(encoded.indices)
+        if is_label:
+            too_long = pc.greater(pc.utf8_length(text), LONGEST_LABEL)
+            limit = f"{LONGEST_LABEL} characters for a label, category or key"
+        else:
+            too_long = pc.greater(pc.binary_length(text), LARGEST_CELL)
+            limit = f"{LARGEST_CELL:,} bytes for a cell"
+        if too_long.true_count:
+            self._refuse(chunk, cells.spread(too_long), f"is over the limit of {limit}. Shorten it")
+        if not self.known:
+            return text
+        known = pa.array(self.known)
+        alike = known.take(pc.index_in(canonical(text), canonical(known)))
+        return pc.coalesce(nulled(alike, pc.is_in(text, known)), text)
 
     def _complete(self, chunk: Chunk, values: pa.Array, parsed: pa.Array, wanted: str) -> pa.Array:
+        """A result for each row, provided that every distinct value was understood."""
         if parsed.null_count > values.null_count:
             self._refuse_stray(chunk, pc.and_(values.is_valid(), parsed.is_null()), wanted)
-        return parsed
+        return chunk.columns[self.column].spread(parsed)
 
     def _refuse_stray(self, chunk: Chunk, strays: pa.Array, wanted: str) -> NoReturn:
-        self._refuse(chunk, strays, f"is not {wanted}. Correct it, or make it a gap with --missing")
+        rows = chunk.columns[self.column].spread(strays)
+        self._refuse(chunk, rows, f"is not {wanted}. Correct it, or make it a gap with --missing")
 
     def _check(self, chunk: Chunk, faulty: pa.Array, complaint: str) -> None:
         if faulty.true_count:

@@ -13,6 +13,7 @@ from fdt.errors import FdtError
 
 SAMPLE_ROWS = 2_000
 SAMPLE_CELLS = 2**19
+MOST_PARTS = 8
 FEWEST_ROWS = 20
 FEWEST_OUTSIDE_MAJORITY = 5
 ROWS_PER_VALUE = 4  # with fewer, a column could match the labels by chance
@@ -20,35 +21,26 @@ TOLERANCE = 0.01  # of the mistakes made by always naming the largest class
 
 
 class Sample:
-    """A bounded, even sample of a stream of chunks."""
+    """Random rows from chunks that are spread evenly over a stream of any length."""
 
     def __init__(self, n_columns: int) -> None:
         self._size = min(SAMPLE_ROWS, SAMPLE_CELLS // n_columns)
         self._random = np.random.default_rng(0)
-        self._bar = 1.0
-        self._parts: list[tuple[Chunk, np.ndarray]] = []
+        self._parts: list[Chunk] = []
+        self._n_chunks = 0
+        self._stride = 1
 
     def add(self, chunk: Chunk) -> None:
-        lots = self._random.random(len(chunk))
-        self._parts.append((chunk, lots))
-        drawn = np.concatenate([lots for _, lots in self._parts])
-        if len(drawn) > self._size:
-            self._bar = min(self._bar, np.partition(drawn, self._size)[self._size])
-        # Earlier parts are thinned only when most of their rows are out, as that is costly.
-        self._parts = [
-            self._thinned(part, lots) if 2 * (lots < self._bar).sum() < len(lots) else (part, lots)
-            for part, lots in self._parts
-            if (lots < self._bar).any()
-        ]
-
-    def _thinned(self, part: Chunk, lots: np.ndarray) -> tuple[Chunk, np.ndarray]:
-        rows = np.flatnonzero(lots < self._bar)
-        return part.take(rows), lots[rows]
+        if self._n_chunks % self._stride == 0:
+            size = min(len(chunk), self._size // (len(self._parts) + 1) + 1)
+            self._parts.append(chunk.take(self._random.choice(len(chunk), size, replace=False)))
+        self._n_chunks += 1
+        if len(self._parts) > MOST_PARTS:
+            self._parts, self._stride = self._parts[::2], 2 * self._stride
 
     def column(self, attribute: Attribute, index: int, spelling: Spelling) -> pa.Array:
         convert = Converter(spelling, index, attribute)
-        values = pa.concat_arrays([convert(part) for part, _ in self._parts])
-        return values.filter(np.concatenate([lots < self._bar for _, lots in self._parts]))
+        return pa.concat_arrays([convert(part) for part in self._parts])
 
 
 def giveaways(sample: Sample, layout: Layout, spelling: Spelling) -> Iterator[str]:

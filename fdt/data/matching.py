@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from fdt.data.attributes import Attribute, Kind, Layout, Role
-from fdt.data.raw import RawRows, folded, listed
+from fdt.data.raw import RawRows, are_made_up, folded, listed
 from fdt.errors import FdtError
 
 
@@ -12,13 +12,14 @@ def match_columns(
     raw: RawRows, layout: Layout, required: Sequence[Attribute]
 ) -> tuple[RawRows, dict[str, int]]:
     """The source, opened again if the set's names show its header better, and each index."""
-    names = [attribute.name for attribute in layout.attributes]
-    names += [attribute.name for attribute in required if attribute not in layout.attributes]
+    names = list(dict.fromkeys(attribute.name for attribute in (*layout.attributes, *required)))
     if raw.reopen and not (raw.has_header and _by_name(raw, names)):
         raw = raw.reopen(names)
     if raw.is_sparse:
         return raw, _by_index(raw, layout)
-    found = _by_name(raw, names) if raw.has_header else _by_position(raw, layout, required)
+    found = _by_name(raw, names) if raw.has_header else {}
+    if not found and (not raw.has_header or are_made_up(names)):
+        found = _by_position(raw, layout, required)
     if absent := [attribute.name for attribute in required if attribute.name not in found]:
         hint = ", or pass --no-header if it has no row of names" if raw.reopen and not found else ""
         raise FdtError(
@@ -47,8 +48,8 @@ def _by_position(raw: RawRows, layout: Layout, required: Sequence[Attribute]) ->
         if len(attributes) == len(raw.columns):
             return {attribute.name: index for index, attribute in enumerate(attributes)}
     raise FdtError(
-        f"{raw.origin} has no header and {len(raw.columns)} columns, where the set has "
-        f"{len(everything)} with its label. Add a row of column names."
+        f"{raw.origin} has {len(raw.columns)} columns and none of the set's names, and the set has "
+        f"{len(everything)} with its label. Add a row of column names, or the missing columns."
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fdt.data.cells import cast_or_none, matching
+from fdt.data.cells import flags, matching
 from fdt.data.features import MONTHS
 
 _MONTH_NAME = "|".join(f"{month[:3]}(?:{month[3:]})?" for month in MONTHS) + "|sept"
@@ -41,36 +41,30 @@ def look_like_times(text: pa.Array) -> pa.Array:
 
 def have_clock_times(text: pa.Array) -> bool:
     """Whether any of these dates comes with a time other than midnight."""
-    return bool(_microseconds(pc.extract_regex(pc.unique(text), f"^{_TIMESTAMP}$")).any())
+    return bool(_microseconds(pc.extract_regex(text, f"^{_TIMESTAMP}$")).any())
 
 
 def leading_pairs(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """The first and second numbers of the distinct dates that are written like 01/02/2024."""
-    dates = pc.unique(text)
-    dates = dates.filter(matching(dates, f"(?i:{_WEEKDAY}(?:{_YEAR_LAST})(?:[t, ].*)?)"))
+    """The first and second numbers of the dates that are written like 01/02/2024."""
+    dates = text.filter(matching(text, f"(?i:{_WEEKDAY}(?:{_YEAR_LAST})(?:[t, ].*)?)"))
     parts = pc.extract_regex(dates, r"(?P<first>\d+)\D(?P<second>\d+)")
     return _numbers(parts, "first"), _numbers(parts, "second")
 
 
 def parse_times(text: pa.Array) -> pa.Array:
     """Times of day, with nulls for whatever is none."""
-    encoded = text.dictionary_encode()
-    parts = pc.extract_regex(encoded.dictionary, f"^{_TIME}$")
-    times = pa.array(_microseconds(parts), pa.time64("us"), mask=_flags(parts.is_null()))
-    return times.take(encoded.indices)
+    parts = pc.extract_regex(text, f"^{_TIME}$")
+    return pa.array(_microseconds(parts), pa.time64("us"), mask=flags(parts.is_null()))
 
 
 def parse_timestamps(text: pa.Array, day_first: bool) -> pa.Array:
     """Timestamps, with nulls for whatever is none. A bare date is its midnight."""
-    if (standard := cast_or_none(text, pa.timestamp("us"))) is not None:
-        return standard
-    encoded = text.dictionary_encode()
-    parts = pc.extract_regex(encoded.dictionary, f"^{_TIMESTAMP}$")
+    parts = pc.extract_regex(text, f"^{_TIMESTAMP}$")
     dates = pc.struct_field(parts, "date").fill_null("").dictionary_encode()
     days, exists = _days(pc.utf8_lower(dates.dictionary), day_first)
     which = dates.indices.to_numpy()
     moments = days[which] * _MICROSECONDS_PER_DAY + _microseconds(parts)
-    return pa.array(moments, pa.timestamp("us"), mask=~exists[which]).take(encoded.indices)
+    return pa.array(moments, pa.timestamp("us"), mask=~exists[which])
 
 
 def _days(dates: pa.Array, day_first: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -82,9 +76,9 @@ def _days(dates: pa.Array, day_first: bool) -> tuple[np.ndarray, np.ndarray]:
     parts = pc.extract_regex(dates, r"(?P<first>\d+)\D+(?:(?P<middle>\d+)\D+)?(?P<last>\d+)$")
     first, middle, last = (_numbers(parts, part) for part in ("first", "middle", "last"))
 
-    year_first = _flags(matching(dates, r"\d{4}.*"))
+    year_first = flags(matching(dates, r"\d{4}.*"))
     year = np.where(year_first, first, last)
-    is_short = ~year_first & ~_flags(matching(dates, r".*\d{4}"))
+    is_short = ~year_first & ~flags(matching(dates, r".*\d{4}"))
     year += is_short * np.where(year < _FIRST_SHORT_YEAR, 2000, 1900)
     month = np.select([named > 0, year_first | day_first], [named, middle], first)
     day = np.select([year_first, (named > 0) | day_first], [last, first], middle)
@@ -98,8 +92,8 @@ def _days(dates: pa.Array, day_first: bool) -> tuple[np.ndarray, np.ndarray]:
 def _microseconds(parts: pa.Array) -> np.ndarray:
     hour = _numbers(parts, "hour")
     half = pc.utf8_lower(pc.struct_field(parts, "half"))
-    hour = np.where(_flags(pc.starts_with(half, "a")) & (hour == 12), 0, hour)
-    hour += 12 * (_flags(pc.starts_with(half, "p")) & (hour < 12))
+    hour = np.where(flags(pc.starts_with(half, "a")) & (hour == 12), 0, hour)
+    hour += 12 * (flags(pc.starts_with(half, "p")) & (hour < 12))
     minutes = hour * 60 + _numbers(parts, "minute")
     seconds = np.minimum(np.rint(_numbers(parts, "second", "float64") * 1e6), 60e6 - 1)
     return minutes * 60 * 10**6 + seconds.astype(np.int64)
@@ -109,7 +103,3 @@ def _numbers(parts: pa.Array, name: str, number_type: str = "int64") -> np.ndarr
     """One group of a regular expression, with zeros where it matched nothing."""
     digits = pc.utf8_lpad(pc.struct_field(parts, name).fill_null(""), 1, "0")
     return digits.cast(number_type).to_numpy().copy()
-
-
-def _flags(mask: pa.Array) -> np.ndarray:
-    return mask.fill_null(False).to_numpy(zero_copy_only=False)

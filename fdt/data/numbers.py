@@ -12,7 +12,7 @@ CURRENCY = "[$€£¥₹]"
 
 
 def _style(mark: str, grouping: str) -> str:
-    grouped = rf"[1-9]\d{{0,2}}(?:[{grouping} '\x{{2019}}]\d{{3}})+"
+    grouped = rf"[1-9]\d{{0,2}}(?:(?:[{grouping}]\d{{3}})+|(?:[ '\x{{2019}}]\d{{3}})+)"
     return rf"[+-]?(?:(?:\d+|{grouped})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
 
 
@@ -37,8 +37,7 @@ def parse_numbers(text: pa.Array, marks: Marks) -> pa.Array:
     """Doubles, with nulls for whatever is no number or could be either of two."""
     if marks.point and (plain := cast_or_none(text, pa.float64())) is not None:
         return plain
-    encoded = text.dictionary_encode()
-    bare = _bare(encoded.dictionary)
+    bare = _bare(text)
     with_point = matching(bare, f"{_WITH_POINT}|{INFINITY}")
     with_comma = pc.and_not(matching(bare, _WITH_COMMA), with_point)
     known = pc.or_(with_point, with_comma)
@@ -53,14 +52,14 @@ def parse_numbers(text: pa.Array, marks: Marks) -> pa.Array:
     digits = pc.replace_substring_regex(pc.if_else(with_comma, swapped, bare), "[, '\u2019]", "")
     digits = nulled(digits, pc.invert(known))
     # An exponent, because dividing by 100 would round twice.
-    percent = pc.and_not(pc.ends_with(encoded.dictionary, "%"), matching(bare, ".*[a-zA-Z].*"))
+    percent = pc.and_not(pc.ends_with(text, "%"), matching(bare, ".*[a-zA-Z].*"))
     digits = pc.binary_join_element_wise(digits, pc.if_else(percent, "e-2", ""), "")
-    return digits.cast(pa.float64()).take(encoded.indices)
+    return digits.cast(pa.float64())
 
 
 def decimal_votes(text: pa.Array) -> tuple[int, int]:
     """How many values only a decimal point explains, and how many only a decimal comma."""
-    bare = _bare(pc.unique(text).drop_null())
+    bare = _bare(text.drop_null())
     with_point, with_comma = matching(bare, _WITH_POINT), matching(bare, _WITH_COMMA)
     if 2 * pc.or_(with_point, with_comma).true_count < len(bare):
         return 0, 0

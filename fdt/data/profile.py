@@ -1,15 +1,17 @@
 """What all the rows of one column show: how many cells of each form, and which values."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fdt.data.attributes import Kind
-from fdt.data.cells import Cells, matching
+from fdt.data.cells import Cells, flags, matching, nulled
 from fdt.data.conversion import exact_integers
-from fdt.data.limits import MOST_CATEGORIES
+from fdt.data.limits import LONGEST_LABEL, MOST_CATEGORIES
 from fdt.data.moments import have_clock_times, look_like_dates, look_like_times
 from fdt.data.numbers import INFINITY, has_leading_zeros, look_like_numbers
 from fdt.data.raw import Chunk
@@ -48,63 +50,61 @@ class Profile:
         cells = chunk.columns[column]
         is_boolean = pa.types.is_boolean(cells.values.type)
         numbers = None if is_boolean else spelling.plain_numbers(cells, column)
-        text = cells.values
-        if numbers is None:
-            text = spelling.values(cells)
-            self._add_gap_words(cells, text)
-            numbers = self._add_forms(chunk, text, column, spelling)
+        if numbers is not None:
+            self._add_numbers(numbers, cells.values)
+            counted = {Kind.NUMBER: (len(numbers) - numbers.null_count, numbers.is_valid())}
         else:
-            self._add_form(Kind.NUMBER, numbers.is_valid(), chunk, text, spelling)
-        if numbers is not None and numbers.null_count < len(numbers):
-            self.largest = max(self.largest, pc.max(pc.abs(numbers)).as_py())
-            if not self.has_fractions:
-                self.has_fractions = pc.not_equal(pc.floor(numbers), numbers).true_count > 0
-            if cells.is_text and not (self.has_fractions or self.has_leading_zeros):
-                self.has_leading_zeros = has_leading_zeros(text.filter(numbers.is_valid()))
+            text = spelling.values(cells)
+            self.gap_words.update(_counted(nulled(cells.distinct, text.is_valid()), cells))
+            counted = {
+                form: (_n_rows(fits, cells), cells.spread(fits))
+                for form, fits in self._forms_of(text, column, spelling)
+            }
+        for form, (n_rows, fits) in counted.items():
+            if n_rows and form not in self.forms:
+                row = pc.index(fits, True).as_py()
+                self.examples[form] = (spelling, chunk.records[row], str(cells.values[row]))
+            self.forms += Counter({form: n_rows})
         if self.counts_values or self.has_leading_zeros or set(self.forms) != {Kind.NUMBER}:
-            self._add_values(spelling.text(cells))
+            self._add_values(spelling.text(cells), cells)
         else:
             self.missed_values = True
 
-    def _add_forms(
-        self, chunk: Chunk, text: pa.Array, column: int, spelling: Spelling
-    ) -> pa.Array | None:
-        """Count the cells of each form. If all are numbers, return them."""
+    def _forms_of(
+        self, text: pa.Array, column: int, spelling: Spelling
+    ) -> Iterator[tuple[Kind, pa.Array]]:
+        """Each form that occurs, with the distinct values that have it."""
         if set(self.forms) <= {Kind.NUMBER}:
             numbers, strays = spelling.numbers(text, column)
+            self._add_numbers(numbers, text)
             if not strays.true_count:
-                self._add_form(Kind.NUMBER, numbers.is_valid(), chunk, text, spelling)
-                return numbers
-        encoded = text.dictionary_encode()
-        rest = encoded.dictionary.is_valid()
-        for kind, recognise in _FORMS.items():
-            if (fits := pc.and_(rest, recognise(encoded.dictionary))).true_count:
-                self._add_form(kind, fits.take(encoded.indices), chunk, text, spelling)
+                yield Kind.NUMBER, numbers.is_valid()
+                return
+        rest = text.is_valid()
+        for form, recognise in _FORMS.items():
+            if rest.true_count and (fits := pc.and_(rest, recognise(text))).true_count:
+                yield form, fits
                 rest = pc.and_not(rest, fits)
-                if kind is Kind.DATE and not self.has_clock_times:
-                    self.has_clock_times = have_clock_times(encoded.dictionary)
-            if not rest.true_count:
-                break
-        self._add_form(Kind.CATEGORY, rest.take(encoded.indices), chunk, text, spelling)
-        return None
+                if form is Kind.DATE and not self.has_clock_times:
+                    self.has_clock_times = have_clock_times(text)
+        if rest.true_count:
+            yield Kind.CATEGORY, rest
 
-    def _add_form(
-        self, kind: Kind, fits: pa.Array, chunk: Chunk, text: pa.Array, spelling: Spelling
-    ) -> None:
-        if fits.true_count:
-            self.forms[kind] += fits.true_count
-            if kind not in self.examples:
-                row = pc.index(fits, True).as_py()
-                self.examples[kind] = (spelling, chunk.records[row], str(text[row]))
+    def _add_numbers(self, numbers: pa.Array, written: pa.Array) -> None:
+        if numbers.null_count:
+            numbers, written = numbers.drop_null(), written.filter(numbers.is_valid())
+        values = numbers.to_numpy()
+        self.largest = max(self.largest, values.max(initial=0), -values.min(initial=0))
+        self.has_fractions = self.has_fractions or bool((np.floor(values) != values).any())
+        if pa.types.is_string(written.type) and not (self.has_fractions or self.has_leading_zeros):
+            self.has_leading_zeros = has_leading_zeros(written)
 
-    def _add_gap_words(self, cells: Cells, text: pa.Array) -> None:
-        if text.null_count > cells.text.null_count:
-            self.gap_words.update(_counted(cells.text.filter(text.is_null())))
-
-    def _add_values(self, text: pa.Array) -> None:
+    def _add_values(self, text: pa.Array, cells: Cells) -> None:
         self.longest = max(self.longest, pc.max(pc.utf8_length(text)).as_py() or 0)
         if not self.has_too_many_values:
-            self.values.update(_counted(text))
+            if self.longest > LONGEST_LABEL:  # no need to remember whole documents
+                text = pc.utf8_slice_codeunits(text, 0, LONGEST_LABEL)
+            self.values.update(_counted(text, cells))
 
 
 @dataclass
@@ -114,10 +114,18 @@ class KeyProfile(Profile):
     is_integer: bool = True
 
     def add(self, chunk: Chunk, column: int, spelling: Spelling) -> None:
-        if self.is_integer:
-            self.is_integer = exact_integers(spelling.text(chunk.columns[column])) is not None
+        cells = chunk.columns[column]
+        if self.is_integer and exact_integers(cells.values) is None:
+            self.is_integer = exact_integers(spelling.text(cells)) is not None
 
 
-def _counted(text: pa.Array) -> dict[str, int]:
-    values, counts = pc.value_counts(text.drop_null()).flatten()
-    return dict(zip(values.to_pylist(), counts.to_pylist(), strict=True))
+def _n_rows(among_distinct: pa.Array, cells: Cells) -> int:
+    return int(cells.counts[flags(among_distinct)].sum())
+
+
+def _counted(distinct: pa.Array, cells: Cells) -> Counter[str]:
+    counted: Counter[str] = Counter()
+    counts = cells.counts[flags(distinct.is_valid())].tolist()
+    for value, count in zip(distinct.drop_null().to_pylist(), counts, strict=True):
+        counted[value] += count  # tidying may have made two values one
+    return counted

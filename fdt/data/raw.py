@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from fdt.data.attributes import Kind
-from fdt.data.cells import Cells, tidied
+from fdt.data.cells import Cells, flags, tidied
 from fdt.data.limits import check_width
 from fdt.data.options import ReadOptions
 
@@ -49,7 +49,7 @@ class Chunk:
         """The indices of the rows that have anything in them."""
         filled = np.zeros(len(self), bool)
         for cells in reversed(self.columns):
-            filled |= cells.text.is_valid().to_numpy(zero_copy_only=False)
+            filled |= flags(cells.text.is_valid())
             if filled.all():
                 break
         return np.flatnonzero(filled)
@@ -127,6 +127,10 @@ class RawRows:
 
 def made_up_name(index: int) -> str:
     return f"column{index + 1}"
+
+
+def are_made_up(names: Sequence[str]) -> bool:
+    return bool(names) and all(name == made_up_name(index) for index, name in enumerate(names))
 
 
 def unique_names(headings: Sequence[str]) -> list[str]:

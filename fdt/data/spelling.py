@@ -38,12 +38,13 @@ class Spelling:
         self._orders: dict[int, bool | None] = {}
 
     def text(self, cells: Cells) -> pa.Array:
-        """A column that holds words, with nulls for its gaps."""
-        return without(cells.text, self._own_markers or (() if self.raw.marks_gaps else GAP_SIGNS))
+        """The distinct values of a column that holds words, with nulls for gaps."""
+        usual = () if self.raw.marks_gaps else GAP_SIGNS
+        return without(cells.distinct, self._own_markers or usual)
 
     def values(self, cells: Cells) -> pa.Array:
-        """The text of a column that holds anything but words, with nulls for its gaps."""
-        text = tidied(cells.text) if cells.verbatim else cells.text
+        """The distinct values of a column that holds anything else, with nulls for gaps."""
+        text = tidied(cells.distinct) if cells.verbatim else cells.distinct
         return without(text, [*self._own_markers, *_ALL_GAPS])
 
     def plain_numbers(self, cells: Cells, column: int) -> pa.Array | None:

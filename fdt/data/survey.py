@@ -23,6 +23,7 @@ from fdt.data.matching import match_columns
 from fdt.data.options import Roles
 from fdt.data.profile import KeyProfile, Profile
 from fdt.data.raw import RawRows
+from fdt.data.readers.libsvm import joined_columns
 from fdt.data.spelling import Spelling
 from fdt.errors import FdtError
 
@@ -95,8 +96,6 @@ def _names(train: RawRows, test: RawRows | None) -> list[str]:
     """The set's columns. Two sparse files together may use more of them than either does."""
     if not (test and train.is_sparse and test.is_sparse):
         return train.columns
-    from fdt.data.readers.libsvm import joined_columns
-
     return joined_columns(train, test)
 
 

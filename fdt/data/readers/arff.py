@@ -74,6 +74,7 @@ def _read_header(file: File) -> _Header:
 
 def _declare(header: _Header, line: str, file: File) -> None:
     match = _ATTRIBUTE.match(line)
+    kind: Kind | None
     if match and match[2].startswith("{"):
         first = _VALUE.match(match[2][1:-1])
         kind, default = Kind.CATEGORY, _unquoted(first[1]) if first else None

@@ -57,7 +57,7 @@ def read(file: File, options: ReadOptions, known: Sequence[str] = ()) -> RawRows
     dialect = _dialect_of(file, options, known)
     opening = dialect.opening_rows(file)
     rows = [[] if line == 1 and _announced(file) else row for line, row in opening]
-    if not any(cell.strip() for row in rows for cell in row):
+    if not any(cell.strip(_DELIMITERS).strip() for row in rows for cell in row):
         raise FdtError(f"{file.origin} is empty. Check that it was saved whole.")
     check_width(file.origin, max(map(len, rows)))
     table = find_table(rows, options.header, known)

@@ -1,6 +1,7 @@
 """Workbooks: xlsx, xlsm, xlsb, xls and ods. A sheet is held in memory while it is read."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ def read(file: File, options: ReadOptions) -> RawRows:
         # From an open file, so that the format is told by content and not by suffix.
         with (
             file.path.open("rb") as content,
-            CalamineWorkbook.from_filelike(content, load_merged_cells=False) as workbook,
+            CalamineWorkbook.from_filelike(content) as workbook,
         ):
             sheet, sheet_notes = _chosen_sheet(workbook, options.sheet, file.origin)
     except CalamineError as error:
@@ -65,19 +66,20 @@ def _chosen_sheet(
 ) -> tuple[CalamineSheet, list[str]]:
     """The sheet that the user named, or else the first that has room for a table."""
     names = workbook.sheet_names
+    open_sheet = partial(workbook.get_sheet_by_name, load_merged_cells=False)
     if wanted is not None:
         by_key = {str(position): name for position, name in enumerate(names, 1)}
         by_key |= {name.casefold(): name for name in names}
         if str(wanted).casefold() not in by_key:
             raise FdtError(f"{origin} has no sheet {wanted!r}. Name one of {listed(names)}.")
-        return workbook.get_sheet_by_name(by_key[str(wanted).casefold()]), []
+        return open_sheet(by_key[str(wanted).casefold()]), []
     visible = [
         sheet.name
         for sheet in workbook.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
-    tables = (s for s in map(workbook.get_sheet_by_name, visible) if min(s.width, s.height) > 1)
-    sheet = next(tables, None) or workbook.get_sheet_by_name((visible or names)[0])
+    tables = (s for s in map(open_sheet, visible) if min(s.width, s.height) > 1)
+    sheet = next(tables, None) or open_sheet((visible or names)[0])
     others = [name for name in visible if name != sheet.name]
     note = f"Read sheet {sheet.name!r} of {origin}; --sheet picks another: {listed(others)}."
     return sheet, [note] if others else []

@@ -21,7 +21,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fdt.data.cells import utf8_of
+from fdt.data.cells import flags, utf8_of
 from fdt.data.limits import LONGEST_LINE
 from fdt.data.raw import shown
 from fdt.errors import FdtError
@@ -53,7 +53,7 @@ class Lines:
         return Lines(text, self.numbers).where(pc.not_equal(text, ""))
 
     def where(self, wanted: pa.Array) -> "Lines":
-        return Lines(self.text.filter(wanted), self.numbers[wanted.to_numpy(zero_copy_only=False)])
+        return Lines(self.text.filter(wanted), self.numbers[flags(wanted)])
 
 
 @dataclass(frozen=True)
@@ -143,8 +143,8 @@ class File:
 
     def ragged(self, line: int, n_cells: int, width: int, text: str) -> FdtError:
         return FdtError(
-            f"{self.origin}, line {line}: {shown(text)} has {n_cells} cell{'s' * (n_cells != 1)} "
-            f"where the other rows have {width}. Correct or remove the line."
+            f"{self.origin}, line {line}: {shown(text)} has {n_cells} cell{'' if n_cells == 1 else 's'} "
+            f"where the table has {width} columns. Correct or remove the line."
         )
 
     def split(self, lines: Lines, separator: str | None, width: int) -> list[pa.Array]:

@@ -10,16 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fdt.data.cells import matching, tidied
+from fdt.data.cells import flags, matching, tidied
 from fdt.data.moments import look_like_dates, look_like_times
 from fdt.data.numbers import look_like_numbers
-from fdt.data.raw import Chunk, folded, made_up_name, unique_names
+from fdt.data.raw import Chunk, are_made_up, folded, made_up_name, unique_names
 from fdt.data.spelling import is_gap_word
 from fdt.errors import FdtError
 
 SAMPLED_ROWS = 300
 SAMPLED_COLUMNS = 100
 MOST_TITLE_ROWS = 40
+ENOUGH_ROWS = 10  # to tell which words recur
 
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt):?")
 
@@ -54,106 +55,99 @@ class Table:
 def find_table(rows: Sequence[Sequence[str]], header: bool | None, known: Sequence[str]) -> Table:
     """`rows` open the grid, and at least one has content. `known` are names to look for."""
     grid = _Grid(rows)
-    at = None if header is False else grid.row_naming(known)
-    if at is None and header is not False:
-        # A set with made-up names came from a file like this one, which had no header either.
-        expects_none = header is None and bool(known) and known[0] == made_up_name(0)
-        at = None if expects_none else grid.header_row()
-    start = at if at is not None else grid.first_row()
-    if at is None and header:
-        at = start
-    body = start + (at is not None)
+    at = None if header is False else grid.header_row(known)
+    start = grid.first_row if at is None else at
+    has_header = at is not None or bool(header)
     width = len(rows[start])
-    below = [row for row in rows[body:] if any(map(str.strip, row))]
+    below = [rows[index] for index in grid.filled if index > start]
     if below and all(len(row) == width + 1 and not row[-1].strip() for row in below):
         width += 1  # every row but the header ends in a separator
     table = [[*row, *[""] * (width - len(row))] for row in (rows[start], *below)]
     used = [index for index in range(width) if any(row[index].strip() for row in table)]
-    # Without a header, an empty column may be a feature with gaps, so only the last can go.
-    first, last = (used[0], used[-1]) if at is not None else (0, max(used[-1], width - 2))
-    if at is None and known and len(known) >= width:
-        last = width - 1
-    unused = frozenset(range(width)) - frozenset(range(first, last + 1))
-    n_titles = sum(index < start for index in grid.filled)
-    return Table(body, width, table[0] if at is not None else None, n_titles, unused)
+    if has_header:
+        kept = range(used[0], used[-1] + 1)
+    else:  # an empty column may be one with gaps, unless a closing separator explains it
+        kept = range(width - (used[-1] < width - 1 and len(known) not in (width, width + 1)))
+    return Table(
+        body=start + has_header,
+        width=width,
+        headings=table[0] if has_header else None,
+        n_titles=grid.filled.index(start),
+        unused=frozenset(range(width)) - frozenset(kept),
+    )
 
 
 class _Grid:
-    """The opening rows, with each cell marked as a word, a value or a gap."""
+    """The opening rows that have content, with each cell marked as a word, a value or neither."""
 
     def __init__(self, rows: Sequence[Sequence[str]]) -> None:
-        self.rows = rows
         self.filled = [index for index, row in enumerate(rows) if any(map(str.strip, row))]
-        lengths = Counter(len(rows[index]) for index in reversed(self.filled))
-        self.width = lengths.most_common(1)[0][0]
+        self.rows = [rows[index] for index in self.filled]
+        self.width = Counter(map(len, reversed(self.rows))).most_common(1)[0][0]
         half = SAMPLED_COLUMNS // 2
         columns = [i for i in range(self.width) if i < half or i >= self.width - half]
-        cells = [rows[r][c] if c < len(rows[r]) else "" for r in self.filled for c in columns]
+        cells = [row[index] if index < len(row) else "" for row in self.rows for index in columns]
         text = tidied(pa.array(cells, pa.string()))
         shaped = pc.or_(look_like_numbers(text), matching(text, "(?i:true|false)"))
         shaped = pc.or_(shaped, pc.or_(look_like_dates(text), look_like_times(text)))
-        self.text = np.array(text.to_pylist(), object).reshape(len(self.filled), -1)
-        self.is_value = shaped.to_numpy(zero_copy_only=False).reshape(self.text.shape)
+        self.text = np.array(text.to_pylist(), object).reshape(len(self.rows), -1)
+        self.is_value = flags(shaped).reshape(self.text.shape)
         self.is_word = ~self.is_value & ~np.vectorize(is_gap_word, [bool])(self.text)
+        data = slice(min(len(self.rows) // 2, MOST_TITLE_ROWS), None)
+        self.holds_values = self.is_value[data].sum(axis=0) > self.is_word[data].sum(axis=0)
+        self.n_filled = (self.text != "").sum(axis=1)
+        self.usually_filled = np.median(self.n_filled[data])
 
+    @property
     def first_row(self) -> int:
-        """The first row with content that is not a comment."""
-        is_comment = lambda index: self.rows[index][0].startswith("# ")  # noqa: E731
-        return next((index for index in self.filled if not is_comment(index)), self.filled[0])
+        """Among all the rows, the first with content that is not a comment."""
+        numbered = zip(self.filled, self.rows, strict=True)
+        return next((i for i, row in numbered if not row[0].startswith("# ")), self.filled[0])
 
-    def row_naming(self, known: Sequence[str]) -> int | None:
+    def header_row(self, known: Sequence[str]) -> int | None:
+        """Among all the rows, the one that has the known names or else reads most like names."""
+        wide = [
+            i for i, row in enumerate(self.rows[:MOST_TITLE_ROWS]) if len(row) >= self.width - 1
+        ]
         wanted = set(map(folded, known))
-        for index in self.filled[:MOST_TITLE_ROWS] if wanted else ():
-            names = set(map(folded, unique_names([c for c in self.rows[index] if c.strip()])))
-            is_wide_enough = len(self.rows[index]) >= self.width - 1
-            if is_wide_enough and 2 * len(names & wanted) > min(len(wanted), self.width):
-                return index
-        return None
-
-    def header_row(self) -> int | None:
-        """The fullest of the rows above the data, if it reads like names."""
-        n_filled = (self.text != "").sum(axis=1)
-        is_full = 2 * n_filled > np.median(n_filled[len(n_filled) // 2 :])
-        is_full &= [len(self.rows[index]) >= self.width - 1 for index in self.filled]
-        lower = slice(min(len(self.text) // 2, MOST_TITLE_ROWS), None)
-        holds_values = self.is_value[lower].sum(axis=0) > self.is_word[lower].sum(axis=0)
-        candidates = []
-        for row in np.flatnonzero(is_full[:MOST_TITLE_ROWS]):
-            if self._reads_like_names(row, holds_values):
-                candidates.append(row)
-            elif not self._precedes_break(row):
+        for row in wide if wanted else ():
+            names = map(folded, unique_names([cell for cell in self.rows[row] if cell.strip()]))
+            if 2 * len(wanted.intersection(names)) > min(len(wanted), self.width):
+                return self.filled[row]
+        has_only_words = not self.holds_values.any()
+        if has_only_words and are_made_up(known) and len(self.rows) < ENOUGH_ROWS:
+            return None  # nothing to go by, except that the set's own file had no header
+        best = None
+        for row in (row for row in wide if 2 * self.n_filled[row] > self.usually_filled):
+            is_names = self._reads_like_names(row)
+            if is_names and (best is None or self._fullness(row) > self._fullness(best)):
+                best = row
+            if has_only_words or (not is_names and self.n_filled[row] >= self.usually_filled):
                 break
-            if not holds_values.any() and n_filled[row] == n_filled.max():
-                if not self._precedes_break(row):
-                    break
-        if not candidates:
-            return None
-        return self.filled[max(candidates, key=lambda row: len(set(self.text[row]) - {""}))]
+        return None if best is None else self.filled[best]
 
-    def _precedes_break(self, row: int) -> bool:
-        """Whether this is a note such as "Exported, 2024-01-31", set off by an empty row."""
-        upcoming = self.filled[row : row + MOST_TITLE_ROWS]
-        is_short = (self.text[row] != "").sum() < (self.text != "").sum(axis=1).max()
-        return bool(is_short) and upcoming[-1] - upcoming[0] >= len(upcoming)
+    def _fullness(self, row: int) -> tuple[bool, int]:
+        return not self.is_value[row].any(), len(set(self.text[row]) - {""})
 
-    def _reads_like_names(self, row: int, holds_values: np.ndarray) -> bool:
+    def _reads_like_names(self, row: int) -> bool:
         cells, below = self.text[row], self.text[row + 1 :]
-        n_words, n_values = self.is_word[row, holds_values].sum(), self.is_value[row].sum()
-        if n_words and n_words >= self.is_value[row, holds_values].sum():
+        n_over_values = self.is_word[row, self.holds_values].sum()
+        if n_over_values and n_over_values >= self.is_value[row, self.holds_values].sum():
             return True
         # Names do not come up again in their columns, as categories do.
-        textual = np.flatnonzero(~holds_values & (cells != ""))
-        repeating = [c for c in textual if 2 * len(set(below[:, c])) <= len(below)]
+        textual = np.flatnonzero(~self.holds_values & (cells != ""))
+        n_repeating = sum(2 * len(set(below[:, column])) <= len(below) for column in textual)
         n_recurring = sum(cells[column] in below[:, column] for column in textual)
-        if not n_values:
-            return not holds_values.any() and 2 * n_recurring < max(len(repeating), 1)
-        # Numbers are names only in a series: years, wavelengths, or a frame's 0, 1, 2.
         series = [cell.zfill(20) for cell in cells[self.is_value[row]]]
-        if len(cells) > 3 and list(cells[:4]) == ["0", "1", "2", "3"] and not n_recurring:
-            return all(a < b for a, b in pairwise(series))
-        is_series = all(a < b for a, b in pairwise(series))
-        has_new_word = len(series) > 1 and bool(repeating) and len(below) >= 10
-        return is_series and not n_recurring and bool(n_words or has_new_word)
+        if not series:
+            is_new = n_repeating > 0 and not n_recurring
+            return is_new or (not self.holds_values.any() and 2 * n_recurring < max(n_repeating, 1))
+        # Numbers are names only in a series: years, wavelengths, or a frame's 0, 1, 2, 3.
+        if n_recurring or not all(a < b for a, b in pairwise(series)):
+            return False
+        is_numbered = list(cells[:4]) == ["0", "1", "2", "3"]
+        has_new_word = len(series) > 1 and n_repeating > 0 and len(below) >= ENOUGH_ROWS
+        return bool(n_over_values or is_numbered or has_new_word)
 
 
 def body_of(

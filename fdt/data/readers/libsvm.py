@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fdt.data.attributes import Kind
-from fdt.data.cells import cast_or_none, matching, nulled, without
+from fdt.data.cells import cast_or_none, flags, matching, nulled, without
 from fdt.data.conversion import canonical
 from fdt.data.limits import MOST_COLUMNS
 from fdt.data.options import ReadOptions
@@ -85,8 +85,8 @@ def _parse(file: File, lines: Lines) -> _Block:
     content, names = _cut(lines.text, "#")
     words = pc.ascii_split_whitespace(pc.ascii_rtrim_whitespace(content))
     rows, tokens = pc.list_parent_indices(words).to_numpy(), words.flatten()
-    is_query = pc.starts_with(tokens, "qid:").to_numpy(zero_copy_only=False)
-    is_label = ~pc.match_substring(tokens, ":").to_numpy(zero_copy_only=False)
+    is_query = flags(pc.starts_with(tokens, "qid:"))
+    is_label = ~flags(pc.match_substring(tokens, ":"))
     is_label &= np.diff(rows, prepend=-1) > 0
 
     def per_row(wanted: np.ndarray) -> pa.Array:
