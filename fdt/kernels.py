@@ -1,10 +1,12 @@
 """How hot loops are compiled, and how they are spread over cores."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
@@ -12,6 +14,23 @@ Result = TypeVar("Result")
 
 # Everything but the assumption that no value is NaN or infinite: a gap is a NaN.
 _RELAXED_ARITHMETIC = {"afn", "arcp", "contract", "nsz", "reassoc"}
+
+
+class _Announcer(event.Listener):
+    """Says, once, why a first run is slow."""
+
+    announced = False
+
+    def on_start(self, compilation: event.Event) -> None:
+        if not self.announced and compilation.data["dispatcher"].__module__.startswith("fdt."):
+            self.announced = True
+            logging.getLogger("fdt").info("Compiling for this machine. This happens only once.")
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def _compile(function: Function, **options: Any) -> Function:

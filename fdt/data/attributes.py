@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from fdt.errors import FdtError
 
@@ -50,6 +51,16 @@ class Layout:
     sparse: bool = False  # its columns are named after the indices of a LIBSVM file
     # Per column, the categories that another source may spell differently, such as +1 or True.
     spellings: dict[str, list[str]] = field(default_factory=dict, hash=False)
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "Layout":
+        """The reverse of `dataclasses.asdict`, after a trip through JSON."""
+        attributes = tuple(
+            Attribute(each["name"], Kind(each["kind"]), Role(each["role"]), bool(each["absolute"]))
+            for each in values["attributes"]
+        )
+        missing = values["missing"] and tuple(values["missing"])
+        return cls(**values | {"attributes": attributes, "missing": missing})
 
     def having(self, role: Role) -> tuple[Attribute, ...]:
         return tuple(attribute for attribute in self.attributes if attribute.role is role)

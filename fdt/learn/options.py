@@ -20,3 +20,7 @@ class Options:
     def check(self) -> None:
         """Refuse a value of the wrong type or out of range. Learners add their combinations."""
         check_options(self)
+
+    def describe(self) -> str:
+        """A few words that say what these options build."""
+        raise NotImplementedError

@@ -1,0 +1,3 @@
+from fdt.cli.main import main
+
+main(prog_name="fdt")

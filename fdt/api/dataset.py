@@ -1,0 +1,185 @@
+"""One set in a database: its rows, statistics, versions and rulings."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from fdt.api.handle import Handle
+from fdt.api.rulings import Rulings
+from fdt.api.settings import Settings, checked_seed, settings_of
+from fdt.api.stored_model import StoredModel, read_model
+from fdt.errors import FdtError
+from fdt.store import decisions, statistics, versions
+from fdt.store.training_records import current_fingerprint
+
+if TYPE_CHECKING:
+    from fdt.api.differences import Difference
+    from fdt.api.explaining import DecisionExplained
+    from fdt.api.loading import LoadSummary
+    from fdt.learn.comparison import Contender
+    from fdt.learn.evaluation import Evaluation
+
+# Methods that need numba import it when called, so that the others start at once.
+
+
+class Dataset:
+    def __init__(self, handle: Handle, summary: "LoadSummary | None" = None) -> None:
+        self._handle = handle
+        self.name = handle.name
+        self.summary = summary  # of the `Database.load` that returned this
+        self.rulings = Rulings(handle)
+
+    def __repr__(self) -> str:
+        return f"<set {self.name} in {self._handle.server}>"
+
+    def sql(self, query: str) -> list[dict[str, Any]]:
+        """Run one statement in the set's schema, and give its rows if it has any."""
+        with self._handle.querying(query) as session:
+            return session.run_users(query)
+
+    def stats(self, column: str | int | None = None) -> dict[str, list[dict[str, Any]]]:
+        """The rows of the statistics views, by view: those on the set, or those on one column."""
+        with self._handle.reading() as tables:
+            if column is None:
+                return statistics.of_set(tables)
+            return statistics.of_column(tables, tables.load.layout.find(column))
+
+    def train(
+        self,
+        algorithm: str | None = None,
+        *,
+        ignore: str | Sequence[str | int] | None = None,
+        seed: int | None = None,
+        defaults: bool = False,
+        draft: bool = False,
+        jobs: int | None = None,
+        **options: Any,
+    ) -> StoredModel:
+        """Add a version, and make it current unless it is a `draft`.
+
+        `options` are the learner's. Whatever is not given is repeated from the current version,
+        unless `defaults` is true.
+        """
+        from fdt.api.training import train
+
+        given = {"algorithm": algorithm, "ignore": ignore, "seed": seed, **options}
+        trained = train(self._handle, defaults=defaults, draft=draft, jobs=jobs, **given)
+        return StoredModel(self._handle, *trained)
+
+    def terms(self, **options: Any) -> str:
+        """The automatic terms as TOML, to edit and give to `train(terms=...)`."""
+        from fdt.api.training import automatic_terms
+
+        return automatic_terms(self._handle, **options)
+
+    def model(self, version: int | None = None) -> StoredModel:
+        """A version, by default the current one, rebuilt from its tables."""
+        with self._handle.reading() as tables:
+            return read_model(self._handle, tables, version)
+
+    def models(self) -> list[dict[str, Any]]:
+        """Every version, with whether it is `current` and whether its `data_changed` since."""
+        with self._handle.reading() as tables:
+            listed = versions.all_versions(tables.session)
+            current = versions.current_version(tables.session)
+            fingerprint = listed and current_fingerprint(tables)
+        return [
+            asdict(each)
+            | {"current": each.version == current}
+            | {"data_changed": each.fingerprint and each.fingerprint != fingerprint}
+            for each in listed
+        ]
+
+    def log(self) -> list[dict[str, Any]]:
+        """Who published, drafted, chose or removed which version, and when."""
+        with self._handle.reading() as tables:
+            return versions.log(tables.session)
+
+    def use(self, version: int) -> None:
+        with self._handle.writing() as tables:
+            versions.use(tables, version)
+
+    def remove(self, version: int, *, with_decisions: bool = False) -> int:
+        """Remove a version that is not current. Returns how many decisions went with it."""
+        with self._handle.writing() as tables:
+            return versions.remove(tables, version, with_decisions)
+
+    def diff(self, old: int, new: int) -> "Difference":
+        from fdt.api.differences import difference
+
+        return difference(self._handle, old, new)
+
+    def cross_validate(
+        self,
+        folds: int = 5,
+        *,
+        version: int | None = None,
+        group: str | None = None,
+        jobs: int | None = None,
+    ) -> "Evaluation":
+        """Measure a version's settings on the training rows, keeping each `group` in one fold."""
+        from fdt.api.folding import cross_validate
+
+        return cross_validate(self._handle, self._settings(version), folds, group, jobs)
+
+    def compare(
+        self,
+        folds: int = 5,
+        *,
+        group: str | None = None,
+        seed: int | None = None,
+        jobs: int | None = None,
+    ) -> "list[Contender]":
+        """Every learner on the same folds, without the columns that the current version ignores."""
+        from fdt.api.folding import compare
+
+        settings = self._settings(None)
+        if seed is not None:
+            settings = replace(settings, seed=checked_seed(seed))
+        return compare(self._handle, settings, folds, group, jobs)
+
+    def explain(
+        self,
+        row: int | str | None = None,
+        *,
+        decision: int | None = None,
+        version: int | None = None,
+        fixed: Collection[str] = (),
+    ) -> "DecisionExplained":
+        """A row's latest decision, or the one with this number, under the version that made it.
+
+        A row that has none is explained as it stands, by the current version.
+        """
+        from fdt.api.explaining import DecisionExplained, explain_row, stored_row
+
+        if row is None and decision is None:
+            raise FdtError(
+                "Say what to explain: --row ID, --decision N, or values as COLUMN=VALUE."
+            )
+        with self._handle.reading() as tables:
+            found = decisions.find(tables, None if row is None else str(row), decision)
+            model = read_model(self._handle, tables, version or (found and found.version))
+            (found.load if found else tables.load).check_serves(model.model, model.version)
+            inputs = found.inputs if found else stored_row(tables, str(row))
+        made = found if found and found.version == model.version else None
+        return DecisionExplained(
+            **vars(explain_row(model, inputs, fixed)),
+            id=inputs[0][0].as_py(),
+            version=model.version,
+            decision=made and made.number,
+            decided_at=made and made.decided_at,
+        )
+
+    def review(self, limit: int = 50) -> pa.Table:
+        """The decisions on cases that most need a human. Fill in `label` for `rulings.add`."""
+        from fdt.api.reviewing import review
+
+        return review(self._handle, limit)
+
+    def _settings(self, version: int | None) -> Settings:
+        with self._handle.reading() as tables:
+            if version is None:
+                return settings_of(versions.current(tables.session))
+            return settings_of(versions.find(tables.session, version))

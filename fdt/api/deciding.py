@@ -1,0 +1,80 @@
+"""From typed rows to the table that `predict` gives back. No database is involved."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from fdt.data.attributes import Attribute, Layout, Role
+from fdt.data.encoding import encode
+from fdt.data.raw import RawRows
+from fdt.data.typed import typed_rows
+from fdt.model.inference import decide, probabilities
+from fdt.model.model import Model
+
+
+@dataclass(frozen=True)
+class Decider:
+    model: Model
+    version: int
+    with_reasons: bool = False
+    threads: int = 1
+
+    def schema(self, id_type: pa.DataType, named: bool = False) -> pa.Schema:
+        return pa.schema(
+            [
+                ("id", id_type),
+                *([("name", pa.string())] if named else []),
+                ("prediction", pa.string()),
+                ("confidence", pa.float64()),
+                *((f"p_{label}", pa.float64()) for label in self.model.classes),
+                ("version", pa.int64()),
+                *([("rule", pa.int32()), ("flags", pa.string())] if self.with_reasons else []),
+            ]
+        )
+
+    def decide(
+        self, rows: pa.RecordBatch, ids: pa.Array, names: pa.Array | None = None
+    ) -> pa.RecordBatch:
+        model = self.model
+        columns = encode(model.features, rows)
+        scores = probabilities(model, columns, self.threads)
+        decisions = decide(model, scores)
+        results = [
+            *([ids] if names is None else [ids, names]),
+            pa.array(model.classes).take(decisions),
+            scores[np.arange(len(scores)), decisions],
+            *scores.T,
+            np.full(len(scores), self.version),
+        ]
+        if self.with_reasons:
+            from fdt.model.reasons import reasons
+
+            found = reasons(model, rows, columns, scores)
+            results += [found[name].combine_chunks() for name in ("rule", "flags")]
+        return pa.record_batch(results, self.schema(ids.type, names is not None))
+
+
+def rows_to_score(
+    raw: RawRows, layout: Layout, model: Model, also: Sequence[Attribute] = ()
+) -> Iterator[tuple[pa.RecordBatch, pa.Array | None]]:
+    """Batches with the model's columns and `also`, and the names that a LIBSVM file gives them.
+
+    Every other column but the label comes along if the source has it.
+    """
+    wanted = {feature.column for feature in model.features}
+    required = [a for a in layout.attributes if a.name in wanted or a in also]
+    optional = [a for a in layout.attributes if a not in required and a.role is not Role.TARGET]
+    done = 0
+    for rows in typed_rows(raw, layout, required, optional):
+        names = None if raw.names is None else raw.names.slice(done, len(rows)).combine_chunks()
+        done += len(rows)
+        yield rows, names
+
+
+def ids_of(rows: pa.RecordBatch, layout: Layout, first_number: int) -> pa.Array:
+    """The rows' keys, or else numbers."""
+    if layout.key:
+        return rows[layout.key.name]
+    return pa.array(np.arange(first_number, first_number + len(rows)))

@@ -1,0 +1,68 @@
+"""Adding new keys to a set and updating changed rows, in one transaction."""
+
+from dataclasses import dataclass
+
+from fdt.progress import Progress
+from fdt.store import rulings
+from fdt.store.filling import Filler, Tally
+from fdt.store.loading import Incoming, dealer_after
+from fdt.store.loads import SIDES, Tables, scratch_tables
+
+
+@dataclass
+class Changes:
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    rulings_kept: int = 0  # rows whose label in the source gave way to a ruling
+
+
+def append(tables: Tables, incoming: Incoming, progress: Progress) -> tuple[Tally, Changes]:
+    session, holdout = tables.session, tables.load.holdout
+    dealer = dealer_after(tables, holdout) if holdout and not incoming.test else None
+    filler, changes = Filler(tables, progress, dealer, prefix="new_"), Changes()
+    with scratch_tables(session):
+        for side in SIDES:
+            tables.create(f"new_{side}")
+        with session.transaction():
+            incoming.fill(filler)
+            for side in ("train", "test"):
+                changes.rulings_kept += _keep_rulings(tables, f"new_{side}")
+                _merge(tables, side, ("train", "test"), changes)
+            _merge(tables, "cases", ("cases",), changes)
+    return filler.tally, changes
+
+
+def _keep_rulings(tables: Tables, staged: str) -> int:
+    key, label = tables.key, tables.label
+    overruled = f"t.{key} = s.{key} AND t.{label} <> s.{label}"
+    standing = f"(SELECT {key}, {label} FROM {rulings.standing(tables)})"
+    count = tables.session.value(
+        f"SELECT COUNT(*) FROM {tables.name(staged)} AS t JOIN {standing} AS s ON {overruled}"
+    )
+    if count:
+        tables.session.update(tables.name(staged), standing, overruled, [label])
+    return count
+
+
+def _merge(tables: Tables, side: str, homes: tuple[str, ...], changes: Changes) -> None:
+    """A staged row updates its key in whichever of `homes` has it, or else joins `side`."""
+    session, key, staged = tables.session, tables.key, tables.name(f"new_{side}")
+    values = tables.load.columns[1:]
+    same = tables.same("t", "s", values)
+    for home in map(tables.name, homes):
+        known, changed = session.run(
+            f"SELECT COUNT(*), COUNT(CASE WHEN NOT {same} THEN 1 END) "
+            f"FROM {staged} AS s JOIN {home} AS t ON t.{key} = s.{key}"
+        ).one()
+        if changed:
+            columns = list(map(tables.column, values))
+            session.update(home, staged, f"t.{key} = s.{key} AND NOT {same}", columns)
+        changes.updated += changed
+        changes.unchanged += known - changed
+    is_new = " AND ".join(f"{key} NOT IN (SELECT {key} FROM {tables.name(h)})" for h in homes)
+    changes.added += tables.count(f"new_{side}", is_new)
+    session.run(
+        f"INSERT INTO {tables.name(side)} ({tables.columns()}) "
+        f"SELECT {tables.columns()} FROM {staged} WHERE {is_new}"
+    )

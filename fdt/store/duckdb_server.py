@@ -1,0 +1,171 @@
+"""The store on a DuckDB file, which is open only while a session lasts."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import sqlalchemy as sa
+
+from fdt.data.attributes import Attribute
+from fdt.data.encoding import Rows
+from fdt.errors import FdtError
+from fdt.sqlgen.dialects import DIALECTS
+from fdt.store.column_types import SQL_TYPES
+from fdt.store.duckdb_dialect import Connection
+from fdt.store.session import Access, Session, batch_rows
+
+LOCK_WAIT_SECONDS = 5.0
+
+_SETTINGS: dict = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    # So that users' other tools, which may be older, open the file too.
+    "storage_compatibility_version": "v1.4.0",
+}
+
+
+class DuckDBServer:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @contextmanager
+    def session(self, access: Access) -> Iterator[Session]:
+        try:
+            with self._open(access) as native:
+                native.execute("SET enable_progress_bar = false")
+                engine = sa.create_engine(
+                    "duckdb+fdt://", creator=lambda: Connection(native), poolclass=sa.NullPool
+                )
+                with engine.connect() as connection:
+                    yield DuckDBSession(connection, native)
+        except (duckdb.Error, sa.exc.DBAPIError) as error:
+            cause = str(getattr(error, "orig", error)).split("\n\nLINE")[0]
+            raise FdtError(f"DuckDB says: {' '.join(cause.split())}") from None
+
+    def access_for(self, query: str) -> Access:
+        with suppress(duckdb.Error):
+            kinds = {statement.type for statement in duckdb.extract_statements(query)}
+            if kinds - {duckdb.StatementType.SELECT}:
+                return "write"
+        return "read"
+
+    def _open(self, access: Access) -> duckdb.DuckDBPyConnection:
+        if access != "create" and not self.path.exists():
+            return duckdb.connect(config=_SETTINGS)
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        while True:
+            try:
+                if access == "read":
+                    # While this process is writing, readers have to share the writer's mode.
+                    with suppress(duckdb.ConnectionException):
+                        return duckdb.connect(self.path, read_only=True, config=_SETTINGS)
+                return duckdb.connect(self.path, config=_SETTINGS)
+            except (duckdb.IOException, duckdb.ConnectionException) as error:
+                if isinstance(error, duckdb.IOException) and "lock" not in str(error):
+                    raise
+                if time.monotonic() > deadline:
+                    raise FdtError(
+                        f"{self.path} is in use by another program or connection. "
+                        "Let that finish, or close it, and try again."
+                    ) from None
+                time.sleep(0.05)
+
+
+class DuckDBSession(Session):
+    ddl_is_transactional = True
+    null_safe_equals = "IS NOT DISTINCT FROM"
+    integer_sql = "TRY_CAST({} AS BIGINT)"
+
+    def __init__(self, connection: sa.Connection, native: duckdb.DuckDBPyConnection) -> None:
+        super().__init__(connection, DIALECTS["duckdb"])
+        self._native = native
+
+    @property
+    def table_options(self) -> dict[str, str]:
+        return {}
+
+    def lock(self) -> None:
+        """The file's lock keeps other processes out, and other threads' transactions conflict."""
+
+    def create_schema(self) -> None:
+        self.connection.execute(sa.schema.CreateSchema(self.schema))
+
+    def drop_schema(self) -> None:
+        self.connection.execute(sa.schema.DropSchema(self.schema, cascade=True))
+
+    def has_routines(self) -> bool:
+        here = f"WHERE schema_name = {self.dialect.text(self.schema)}"
+        catalogs = ("duckdb_functions()", "duckdb_sequences()", "duckdb_types()")
+        return any(self.value(f"SELECT COUNT(*) FROM {catalog} {here}") for catalog in catalogs)
+
+    def create_view(self, view: str, select: str) -> None:
+        self.run(f"CREATE OR REPLACE VIEW {self.name(view)} AS {select}")
+
+    def column_types(self, attributes: Sequence[Attribute]) -> list[sa.types.TypeEngine]:
+        return [SQL_TYPES.get(attribute.kind, sa.Text()) for attribute in attributes]
+
+    def create_table(self, table: sa.Table, first_number: int | None = None) -> None:
+        if first_number is not None:
+            sequence = self.name(f"{table.name}_numbers")
+            self.run(f"CREATE SEQUENCE {sequence} START {first_number}")
+            next_number = sa.text(f"nextval({self.dialect.text(sequence)})")
+            table.columns[0].server_default = sa.DefaultClause(next_number)
+        # An index must fit in memory, and scans need none. Only a user's own key has to be guarded.
+        if first_number is not None or any(c.name.startswith("fdt_") for c in table.columns):
+            for constraint in table.constraints:
+                constraint.ddl_if(dialect="mysql")
+        self.connection.execute(sa.schema.CreateTable(table))
+
+    def drop(self, names: Iterable[str]) -> None:
+        super().drop(names)
+        unused = self.run(
+            "SELECT sequence_name FROM duckdb_sequences() "
+            f"WHERE schema_name = {self.dialect.text(self.schema)} "
+            "AND starts_with(sequence_name, 'fdt_') AND NOT EXISTS (SELECT 1 FROM duckdb_columns() "
+            f"WHERE schema_name = {self.dialect.text(self.schema)} "
+            "AND contains(column_default, sequence_name))"
+        )
+        for sequence in unused.scalars().all():
+            self.run(f"DROP SEQUENCE {self.name(sequence)}")
+
+    def replace_views(self, views: Mapping[str, str]) -> None:
+        with self.transaction():
+            for view, select in views.items():
+                self.create_view(view, select)
+
+    def read(self, schema: pa.Schema, source: str) -> Iterator[pa.RecordBatch]:
+        result = self._native.execute(f"SELECT {self.names(schema.names)} FROM {source}")
+        with result.to_arrow_reader(batch_rows(schema)) as reader:
+            for batch in reader:
+                yield batch.cast(schema)
+
+    def describe(self, source: str) -> pa.Schema:
+        return self._native.sql(f"SELECT * FROM {source} AS fdt LIMIT 0").to_arrow_table().schema
+
+    def write(self, table: str, rows: Rows) -> None:
+        with self._registered(rows) as registered:
+            self.run(f"INSERT INTO {self.name(table)} BY NAME SELECT * FROM {registered}")
+
+    def update(self, table: str, source: str, on: str, columns: Sequence[str]) -> None:
+        copied = ", ".join(f"{column} = s.{column}" for column in columns)
+        self.run(f"UPDATE {table} AS t SET {copied} FROM {source} AS s WHERE {on}")
+
+    def among(self, values: pa.Array) -> Iterator[str]:
+        with self._registered(pa.table({"value": values})) as registered:
+            yield f"(SELECT value FROM {registered})"
+
+    @property
+    def default_schema(self) -> str:
+        return "main"
+
+    @contextmanager
+    def _registered(self, rows: Rows) -> Iterator[str]:
+        self._native.register("fdt_rows", pa.table(rows))
+        yield "fdt_rows"
+        self._native.unregister("fdt_rows")

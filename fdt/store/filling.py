@@ -1,0 +1,165 @@
+"""Writing a source's rows to their sides: train, test, or cases for those without a label."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from fdt.data.attributes import Attribute, Role
+from fdt.data.hashing import contains, row_hashes, value_hashes
+from fdt.errors import FdtError
+from fdt.progress import Progress
+from fdt.store.holdout import DEALT_ROWS, Dealer
+from fdt.store.loads import MOST_ROWS, ROW_NUMBER, SIDES, Tables
+
+
+@dataclass
+class Tally:
+    """What was read. Each row is on exactly one side."""
+
+    rows: dict[str, int] = field(default_factory=lambda: dict.fromkeys(SIDES, 0))
+    missing: dict[str, int] = field(default_factory=lambda: defaultdict(int))
+
+    @property
+    def total(self) -> int:
+        return sum(self.rows.values())
+
+
+class Numberer:
+    """Numbers the rows of a set that has no key.
+
+    A row that was ruled on gets its old number back, so that its rulings find it again. It is
+    recognised by its values.
+    """
+
+    def __init__(self, first: int, ruled: pa.Table | None = None) -> None:
+        self._next = first
+        self._columns = ruled.schema.names[1:] if ruled else []
+        self._numbers: dict[int, list[int]] = defaultdict(list)
+        if ruled and self._columns:
+            hashes = row_hashes(ruled.select(self._columns)).tolist()
+            for values, number in zip(hashes, ruled[0].to_pylist(), strict=True):
+                self._numbers[values].append(number)
+        self._known = np.sort(np.array(list(self._numbers), np.uint64))
+
+    def numbers(self, rows: pa.Table) -> pa.Array:
+        numbers = np.arange(self._next, self._next + len(rows))
+        self._next += len(rows)
+        if self._next > MOST_ROWS:
+            raise FdtError(f"A set without a key holds {MOST_ROWS:,} rows. Name a key with --id.")
+        if self._numbers:
+            hashes = row_hashes(rows.select(self._columns))
+            for row in np.flatnonzero(contains(self._known, hashes)):
+                if waiting := self._numbers[hashes.item(row)]:
+                    numbers[row] = waiting.pop(0)
+        return pa.array(numbers)
+
+
+@dataclass
+class Filler:
+    tables: Tables
+    progress: Progress
+    dealer: Dealer | None
+    numberer: Numberer | None = None
+    prefix: str = ""  # of the parts to write to
+    tally: Tally = field(default_factory=Tally)
+
+    def fill(self, batches: Iterable[pa.RecordBatch], side: str) -> None:
+        """Write labelled rows to `side`, but for those that the dealer holds out."""
+        load = self.tables.load
+        for rows in _runs(batches):
+            for name, column in zip(rows.schema.names, rows.columns, strict=True):
+                self.tally.missing[name] += column.null_count
+            check_weights(load.layout.weight, rows)
+            if self.numberer:
+                rows = rows.append_column(ROW_NUMBER.name, self.numberer.numbers(rows))
+            check_keys(load.key, rows)
+            sides = np.full(len(rows), SIDES.index("cases"))
+            labelled = np.flatnonzero(pc.is_valid(rows[load.layout.target.name]))
+            sides[labelled] = SIDES.index(side)
+            if self.dealer and len(labelled):
+                sides[labelled[self._held_out(self.dealer, rows, labelled)]] = SIDES.index("test")
+            for index, part in enumerate(SIDES):
+                self._write(part, rows.filter(sides == index))
+            self.progress.step("Loading rows", self.tally.total)
+
+    def check_sides_apart(self) -> None:
+        if self.numberer:
+            return
+        tables, key = self.tables, self.tables.key
+        for one, other in (("train", "test"), ("cases", "train"), ("cases", "test")):
+            shared = tables.session.value(
+                f"SELECT MIN({key}) FROM {tables.name(self.prefix + one)} "
+                f"JOIN {tables.name(self.prefix + other)} USING ({key})"
+            )
+            if shared is not None:
+                raise _repeated_key(tables.load.key, shared)
+
+    def _held_out(self, dealer: Dealer, rows: pa.Table, labelled: np.ndarray) -> np.ndarray:
+        load = self.tables.load
+        # Without a key, a row's place in its source stands in for one.
+        keys = pa.array(self.tally.total + np.arange(len(rows)))
+        keys = keys if self.numberer else rows[load.key.name]
+        ranked = load.holdout and load.holdout.ranked_column
+        return dealer.goes_to_test(
+            value_hashes(keys)[labelled],
+            rows[load.layout.target.name].take(labelled).combine_chunks(),
+            rows[ranked].take(labelled) if ranked else None,
+        )
+
+    def _write(self, side: str, rows: pa.Table) -> None:
+        if not len(rows):
+            return
+        try:
+            self.tables.write(self.prefix + side, rows)
+        except sa.exc.IntegrityError as error:
+            raise FdtError(
+                f"Column {self.tables.load.key.name!r} cannot be the key, since a value repeats "
+                f"({error.orig.args[-1] if error.orig else ''}). Name another with --id, or none."
+            ) from None
+        self.tally.rows[side] += len(rows)
+
+
+def check_keys(key: Attribute, rows: pa.Table | pa.RecordBatch) -> None:
+    if rows[key.name].null_count:
+        raise FdtError(f"The key {key.name!r} is empty in some rows. Give every row one.")
+
+
+def check_weights(weight: Attribute | None, rows: pa.Table | pa.RecordBatch) -> None:
+    if weight and (least := pc.min(rows[weight.name]).as_py() or 0) < 0:
+        raise FdtError(f"The weights in {weight.name!r} must not be negative, but one is {least}.")
+
+
+def side_keys(tables: Tables, side: str, *more: pa.ChunkedArray) -> np.ndarray:
+    """The sorted hashes of a side's keys and of any more, as a `Dealer` takes them."""
+    stored = tables.read_all(tables.name(side), [tables.load.key])[0]
+    return np.sort(np.concatenate([value_hashes(keys) for keys in (stored, *more)]))
+
+
+def shared_features(new: Tables, old: Tables) -> list[Attribute]:
+    features = new.load.layout.having(Role.FEATURE)
+    return [attribute for attribute in features if attribute in old.load.columns]
+
+
+def _repeated_key(key: Attribute, value: object) -> FdtError:
+    return FdtError(
+        f"Column {key.name!r} cannot be the key, since the value {value!r} repeats. "
+        "Name another with --id, or none."
+    )
+
+
+def _runs(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """The same rows, DEALT_ROWS at a time."""
+    waiting = None
+    for batch in batches:
+        table = pa.table(batch)
+        waiting = table if waiting is None else pa.concat_tables([waiting, table])
+        while len(waiting) >= DEALT_ROWS:
+            yield waiting.slice(0, DEALT_ROWS)
+            waiting = waiting.slice(DEALT_ROWS)
+    if waiting:
+        yield waiting

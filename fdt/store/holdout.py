@@ -1,0 +1,109 @@
+"""Which of a source's rows are kept aside as the test set."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from fdt.data.attributes import Kind, Layout
+from fdt.data.hashing import contains, unit_draws, value_hashes
+from fdt.errors import FdtError
+
+# Sides are dealt within runs of this many rows, so they do not depend on how a reader batches.
+DEALT_ROWS = 65_536
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """A stratified share of the rows, or else those whose time or group ranks last."""
+
+    share: float
+    seed: int = 0
+    by_time: str | None = None
+    group: str | None = None
+    cutoff: float | None = None  # the lowest rank in the test set; appends and reloads keep it
+
+    @property
+    def ranked_column(self) -> str | None:
+        return self.by_time or self.group
+
+    def checked(self, layout: Layout) -> "Holdout":
+        """The same, with its columns under their exact names."""
+        if not 0 < self.share < 1:
+            raise FdtError(
+                f"The holdout is a share between 0 and 1, such as 0.3, not {self.share}."
+            )
+        if self.by_time and self.group:
+            raise FdtError("A holdout goes by time or by group, not both. Leave one out.")
+        if self.group:
+            return replace(self, group=layout.find(self.group).name)
+        if self.by_time:
+            column = layout.find(self.by_time)
+            if column.kind not in (Kind.DATE, Kind.TIMESTAMP, Kind.NUMBER, Kind.INTEGER):
+                raise FdtError(
+                    f"Column {column.name!r} is {column.kind}, so it cannot order rows in time. "
+                    "Name a date, a timestamp or a number."
+                )
+            return replace(self, by_time=column.name)
+        return self
+
+    def ranks(self, values: pa.Array | pa.ChunkedArray) -> np.ndarray:
+        if values.null_count:
+            raise FdtError(
+                f"Column {self.ranked_column!r} has gaps, so some rows belong on neither side of "
+                "the holdout. Fill them in, or leave those rows out."
+            )
+        if self.group:
+            return unit_draws(value_hashes(values), self.seed)
+        if pa.types.is_temporal(values.type):
+            values = values.cast(pa.timestamp("us")).cast(pa.int64())
+        return values.to_numpy(zero_copy_only=False).astype(np.float64)
+
+    def with_cutoff(self, ranked_values: Iterable[pa.Array]) -> "Holdout":
+        """Cut between two ranks, where the test set comes nearest to its share."""
+        ranks = np.concatenate([self.ranks(values) for values in ranked_values])
+        distinct, counts = np.unique(ranks, return_counts=True)
+        if len(distinct) < 2:
+            raise FdtError(
+                f"Column {self.ranked_column!r} has one value, so it cannot split the rows. "
+                "Name another."
+            )
+        held_out = 1 - np.cumsum(counts[:-1]) / len(ranks)
+        return replace(self, cutoff=float(distinct[1 + np.abs(held_out - self.share).argmin()]))
+
+
+class Dealer:
+    """Deals successive rows to the two sides. Keys that already have a side keep it."""
+
+    def __init__(self, holdout: Holdout, train_keys: np.ndarray, test_keys: np.ndarray) -> None:
+        """The keys are given as sorted hashes."""
+        self._holdout = holdout
+        self._train_keys, self._test_keys = train_keys, test_keys
+        self._owed: dict[str, float] = {}  # per class, the fraction of a row still due to the test
+
+    def goes_to_test(self, keys: np.ndarray, labels: pa.Array, ranked: pa.Array) -> np.ndarray:
+        """`keys` are hashes, and `ranked` holds the holdout's time or group if it has one."""
+        chosen = contains(self._test_keys, keys)
+        new = np.flatnonzero(~chosen & ~contains(self._train_keys, keys))
+        if self._holdout.cutoff is not None:
+            chosen[new] = self._holdout.ranks(ranked.take(new)) >= self._holdout.cutoff
+        else:
+            chosen[new] = self._stratified(keys[new], labels.take(new))
+        return chosen
+
+    def _stratified(self, keys: np.ndarray, labels: pa.Array) -> np.ndarray:
+        classes = labels.dictionary_encode()
+        codes = classes.indices.to_numpy()
+        sizes = np.bincount(codes, minlength=len(classes.dictionary))
+        quotas = np.empty_like(sizes)
+        for code, label in enumerate(classes.dictionary.to_pylist()):
+            due = self._owed.get(label, 0.0) + sizes[code] * self._holdout.share
+            # A class's first rows never all go to the test, or training would not know the class.
+            quotas[code] = min(round(due), sizes[code] - (label not in self._owed))
+            self._owed[label] = due - quotas[code]
+        order = np.lexsort((unit_draws(keys, self._holdout.seed), codes))
+        place_in_class = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+        chosen = np.empty(len(order), bool)
+        chosen[order] = place_in_class < np.repeat(quotas, sizes)
+        return chosen

@@ -1,0 +1,318 @@
+"""A load: one layout of a set's columns, and the tables that hold rows in that layout.
+
+Each load's tables are built under names of their own. Publishing makes the newest load's
+`train`, `test` and `cases` appear under those plain names.
+"""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, fields
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from fdt.data.attributes import Attribute, Kind, Layout, Role
+from fdt.data.encoding import Rows, arrow_schema
+from fdt.data.features import Part
+from fdt.errors import FdtError
+from fdt.model.model import Model
+from fdt.store.column_types import SHORT_TEXT
+from fdt.store.holdout import Holdout
+from fdt.store.session import Session
+from fdt.store.sets import LOAD_POINTER
+
+SIDES = ("train", "test", "cases")
+
+# The key of a set that was given none. No column of the user's has an empty name.
+ROW_NUMBER = Attribute("", Kind.INTEGER, Role.KEY)
+
+# fdt numbers rows from 1. Rows that are inserted by SQL get numbers from a range of their table's
+# own. The ranges rise in the direction that rulings move rows, since MySQL counts on from the
+# highest number in a table.
+MOST_ROWS = 10**9
+_FIRST_SQL_NUMBER = {"cases": MOST_ROWS + 1, "test": 2 * MOST_ROWS + 1, "train": 3 * MOST_ROWS + 1}
+
+_SPELLED = {Kind.INTEGER, Kind.IDENTIFIER, Kind.CATEGORY, Kind.TEXT}
+_HOLDERS = {
+    Part.NUMBER: {Kind.NUMBER},
+    Part.CATEGORY: _SPELLED - {Kind.INTEGER},
+    Part.TRUTH: {Kind.BOOLEAN},
+    Part.CLOCK: {Kind.TIME, Kind.TIMESTAMP},
+    **{part: {Kind.DATE, Kind.TIMESTAMP} for part in (Part.WEEKDAY, Part.MONTH, Part.DAY)},
+}
+
+_LONGEST_NAME = 64
+_INNODB_NAMES = ("db_row_id", "db_trx_id", "db_roll_ptr", "fts_doc_id")
+
+
+@dataclass(frozen=True)
+class Load:
+    number: int
+    layout: Layout
+    stored: Mapping[str, str]  # each of `columns`, from the user's name to the table's
+    holdout: Holdout | None = None
+    published: bool = False
+
+    @property
+    def key(self) -> Attribute:
+        return self.layout.key or ROW_NUMBER
+
+    @property
+    def columns(self) -> tuple[Attribute, ...]:
+        return (self.key, *(a for a in self.layout.attributes if a.role is not Role.KEY))
+
+    def table(self, part: str) -> str:
+        """Where one of SIDES, "decisions" or "ruled" is."""
+        return part if self.published and part in SIDES else f"fdt_load{self.number}_{part}"
+
+    def serves(self, model: Model) -> bool:
+        """Whether these rows have all that the model reads."""
+        return not self._lacking(model)
+
+    def check_serves(self, model: Model, version: int) -> None:
+        if lacking := self._lacking(model):
+            raise FdtError(
+                f"Version {version} reads the column {lacking[0]!r}, which the set no longer has "
+                "in that form. Train a new version on the rows now loaded."
+            )
+
+    def read_by(self, model: Model) -> list[Attribute]:
+        wanted = {feature.column for feature in model.features}
+        return [attribute for attribute in self.columns if attribute.name in wanted]
+
+    def _lacking(self, model: Model) -> list[str]:
+        kinds = {attribute.name: attribute.kind for attribute in self.columns}
+        return [f.column for f in model.features if kinds.get(f.column) not in _HOLDERS[f.part]]
+
+
+@dataclass(frozen=True)
+class Tables:
+    """A load's tables, through one session. Rows come and go under the user's column names."""
+
+    session: Session
+    load: Load
+
+    def name(self, part: str) -> str:
+        return self.session.name(self.load.table(part))
+
+    def column(self, attribute: Attribute) -> str:
+        return self.session.dialect.identifier(self.load.stored[attribute.name])
+
+    @property
+    def key(self) -> str:
+        return self.column(self.load.key)
+
+    @property
+    def has_integer_key(self) -> bool:
+        return self.load.key.kind is Kind.INTEGER
+
+    @property
+    def label(self) -> str:
+        return self.column(self.load.layout.target)
+
+    def columns(self, prefix: str = "") -> str:
+        return ", ".join(prefix + self.column(attribute) for attribute in self.load.columns)
+
+    def count(self, part: str, where: str = "TRUE") -> int:
+        return self.session.count(self.load.table(part), where)
+
+    def read(
+        self, source: str, attributes: Sequence[Attribute], *extra: pa.Field
+    ) -> Iterator[pa.RecordBatch]:
+        """Stream these columns, and then the extra ones, from `source`: what follows FROM."""
+        schema = arrow_schema(attributes)
+        stored = [field.with_name(self.load.stored[field.name]) for field in schema]
+        for batch in self.session.read(pa.schema([*stored, *extra]), source):
+            yield batch.rename_columns([*schema.names, *(field.name for field in extra)])
+
+    def read_all(self, source: str, attributes: Sequence[Attribute], *extra: pa.Field) -> pa.Table:
+        schema = pa.schema([*arrow_schema(attributes), *extra])
+        return pa.Table.from_batches(self.read(source, attributes, *extra), schema)
+
+    def in_order(self, part: str, where: str = "TRUE") -> str:
+        """A source for `read`. The order of keys is the same on every engine."""
+        return f"{self.name(part)} WHERE {where} ORDER BY {self.key}"
+
+    def write(self, part: str, rows: Rows, **extra: pa.Array) -> None:
+        rows = rows.rename_columns([self.load.stored[name] for name in rows.schema.names])
+        for name, values in extra.items():
+            rows = rows.append_column(name, values)
+        self.session.write(self.load.table(part), rows)
+
+    def same(self, left: str, right: str, attributes: Sequence[Attribute]) -> str:
+        """A condition: the rows with these aliases agree in these columns, gaps included."""
+        equals = self.session.null_safe_equals
+        tests = [f"{left}.{c} {equals} {right}.{c}" for c in map(self.column, attributes)]
+        return f"({' AND '.join(tests) or 'TRUE'})"
+
+    def carried(self, attribute: Attribute, old: "Tables", prefix: str = "") -> str | None:
+        """SQL for one of this load's columns over another load's row, if that row has it."""
+        earlier = next((a for a in old.load.columns if a.name == attribute.name), None)
+        if earlier and earlier.kind is attribute.kind:
+            return prefix + old.column(earlier)
+        if earlier and earlier.kind in _SPELLED and attribute.kind in _HOLDERS[Part.CATEGORY]:
+            return self.session.dialect.text_sql.format(prefix + old.column(earlier))
+        return None
+
+    def carried_columns(self, old: "Tables", prefix: str = "") -> str:
+        return ", ".join(self.carried(a, old, prefix) or "NULL" for a in self.load.columns)
+
+    def next_number(self, first: int = 1) -> int:
+        """The next free row number in the range that starts at `first`."""
+        in_range = f"{self.key} BETWEEN {first} AND {first + MOST_ROWS - 1}"
+        highest = [
+            self.session.value(f"SELECT MAX({self.key}) FROM {self.name(part)} WHERE {in_range}")
+            for part in (*SIDES, "decisions", "ruled")
+        ]
+        return max(number or first - 1 for number in highest) + 1
+
+    def create(
+        self, part: str, *extra: sa.Column | sa.Constraint, first_number: int | None = None
+    ) -> None:
+        """With `extra`, the table is one of fdt's own, in which a key may recur."""
+        types = self.session.column_types(self.load.columns)
+        required = (Role.KEY, Role.TARGET) if part in ("train", "test") else (Role.KEY,)
+        columns = [
+            sa.Column(
+                self.load.stored[attribute.name],
+                column_type,
+                primary_key=attribute.role is Role.KEY and not extra,
+                autoincrement=False,
+                nullable=attribute.role not in required,
+            )
+            for attribute, column_type in zip(self.load.columns, types, strict=True)
+        ]
+        table = sa.Table(
+            self.load.table(part), sa.MetaData(), *columns, *extra, schema=self.session.schema
+        )
+        self.session.create_table(table, first_number)
+
+
+def new_load(
+    session: Session, layout: Layout, holdout: Holdout | None, source: str, old: Tables | None
+) -> Tables:
+    """Record the load after `old` and create its tables, empty and unpublished."""
+    number = old.load.number + 1 if old else 1
+    load = Load(number, layout, stored_names(layout), holdout)
+    who, when = session.signature()
+    spellings = {f.name: getattr(layout, f.name) for f in fields(layout) if f.name != "attributes"}
+    session.insert(
+        "loads",
+        load_number=number,
+        source=source,
+        spellings=json.dumps(spellings),
+        holdout=holdout and json.dumps(asdict(holdout)),
+        loaded_by=who,
+        loaded_at=when,
+    )
+    attributes = [
+        {"load_number": number, "position": position, "stored_name": load.stored[attribute.name]}
+        | asdict(attribute)
+        for position, attribute in enumerate(layout.attributes, 1)
+    ]
+    session.write("load_attributes", pa.Table.from_pylist(attributes))
+    tables = Tables(session, load)
+    for side, first in _FIRST_SQL_NUMBER.items():
+        if old and old.load.key == ROW_NUMBER:
+            first = old.next_number(first)
+        tables.create(side, first_number=None if layout.key else first)
+    key = load.stored[load.key.name]
+    tables.create(
+        "decisions",
+        sa.Column("fdt_decision", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("fdt_source", sa.String(8), nullable=False),
+        sa.Column("fdt_version", sa.Integer, nullable=False),
+        sa.Column("fdt_prediction", SHORT_TEXT, nullable=False),
+        sa.Column("fdt_confidence", sa.Double, nullable=False),
+        sa.Column("fdt_rule", sa.Integer),
+        sa.Column("fdt_flags", sa.Text),
+        sa.Column("fdt_decided_at", sa.DateTime, nullable=False),
+        sa.UniqueConstraint(key, "fdt_decision", name="by_id"),
+    )
+    tables.create(
+        "ruled",
+        sa.Column("fdt_batch", sa.Integer),
+        sa.Column("fdt_image", sa.String(8)),
+        sa.PrimaryKeyConstraint("fdt_batch", "fdt_image", key),
+    )
+    return tables
+
+
+def current_number(session: Session) -> int:
+    if LOAD_POINTER not in session.objects():
+        return 0
+    return session.value(f"SELECT load_number FROM {session.name(LOAD_POINTER)}")
+
+
+def load_tables(session: Session, number: int | None = None) -> Tables:
+    """The current load, or an earlier one, of which only the history is left."""
+    current = session.value(f"SELECT load_number FROM {session.name(LOAD_POINTER)}")
+    where = f"WHERE load_number = {number or current}"
+    (record,) = session.records(f"SELECT * FROM {session.name('loads')} {where}")
+    rows = session.records(
+        f"SELECT * FROM {session.name('load_attributes')} {where} ORDER BY position"
+    )
+    layout = Layout.from_json(json.loads(record["spellings"]) | {"attributes": rows})
+    stored = {ROW_NUMBER.name: "id"} | {row["name"]: row["stored_name"] for row in rows}
+    holdout = record["holdout"] and Holdout(**json.loads(record["holdout"]))
+    published = record["load_number"] == current
+    return Tables(session, Load(record["load_number"], layout, stored, holdout, published))
+
+
+def history(tables: Tables) -> list[Tables]:
+    """Every load up to this one."""
+    earlier = range(1, tables.load.number)
+    return [*(load_tables(tables.session, number) for number in earlier), tables]
+
+
+def discard_unpublished(session: Session) -> None:
+    """Clear what an interrupted load left, and the rows that a finished one replaced."""
+    current = current_number(session)
+    stale = []
+    for name in session.objects():
+        if match := re.fullmatch(r"fdt_load(\d+)_(\w+)", name):
+            number, part = int(match[1]), match[2]
+            is_replaced = number < current and part in ("train", "test")
+            if number > current or is_replaced or part.startswith("new_"):
+                stale.append(name)
+    session.drop(stale)
+    for table in ("loads", "load_attributes"):
+        session.run(f"DELETE FROM {session.name(table)} WHERE load_number > {current}")
+
+
+@contextmanager
+def scratch_tables(session: Session) -> Iterator[None]:
+    """Steps that create tables for parts named "new_...", which are gone afterwards."""
+    try:
+        with session.changing_schema():
+            discard_unpublished(session)
+            yield
+    finally:
+        # If this fails, the next writer does it.
+        with suppress(sa.exc.SQLAlchemyError):
+            discard_unpublished(session)
+
+
+def stored_names(layout: Layout) -> dict[str, str]:
+    """The user's own names, changed only where some engine could not hold or tell them apart."""
+    stored = {} if layout.key else {ROW_NUMBER.name: "id"}
+    taken = {*_INNODB_NAMES, *stored.values()}
+    for attribute in layout.attributes:
+        stem = re.sub(r"[^\x20-\uffff]", "_", attribute.name)[:_LONGEST_NAME].strip() or "column"
+        if _folded(stem).startswith("fdt_"):
+            stem = f"my_{stem}"[:_LONGEST_NAME].strip()
+        name, repeat = stem, 1
+        while _folded(name) in taken:
+            repeat += 1
+            name = f"{stem[: _LONGEST_NAME - 6]}_{repeat}"
+        taken.add(_folded(name))
+        stored[attribute.name] = name
+    return stored
+
+
+def _folded(name: str) -> str:
+    letters = unicodedata.normalize("NFKD", name.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))

@@ -1,0 +1,130 @@
+"""The statistics views: their SQL, and the exact facts that training takes from them."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pyarrow as pa
+
+from fdt.data.attributes import Attribute, Role
+from fdt.data.features import Feature, features_of, in_order
+from fdt.errors import FdtError
+from fdt.store.loads import Tables
+
+VIEWS = (
+    "class_priors",
+    "class_ranges",
+    "category_counts",
+    "frequencies",
+    "dominant_values",
+    "attribute_stats",
+)
+
+_COUNTS = pa.schema(
+    {"attribute": pa.string(), "value": pa.string(), "class": pa.string(), "n": pa.float64()}
+)
+
+
+def statistics_views(tables: Tables) -> dict[str, str]:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    dialect, layout = tables.session.dialect, tables.load.layout
+    numbers: list[dict[str, Any]] = []
+    categories: list[dict[str, Any]] = []
+    for position, feature in enumerate(features_of(layout.having(Role.FEATURE)), 1):
+        column = "t." + dialect.identifier(tables.load.stored[feature.column])
+        (categories if feature.is_categorical else numbers).append(
+            {
+                "position": position,
+                "name": dialect.text_sql.format(dialect.text(feature.name)),
+                "expression": dialect.feature(feature, column),
+            }
+        )
+    templates = Environment(
+        loader=PackageLoader("fdt.sql", ""),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return {
+        view: templates.get_template(f"{view}.sql").render(
+            train=tables.name("train"),
+            label=f"t.{tables.label}",
+            numbers=numbers,
+            categories=categories,
+            no_text=dialect.text_sql.format("''"),
+        )
+        for view in VIEWS
+    }
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What the views say of the training rows."""
+
+    class_rows: dict[str, int]  # in the order of the classes
+    features: tuple[Feature, ...]
+    counts: pa.Table  # per class (with no attribute), and per category and class
+
+
+def class_rows(tables: Tables) -> dict[str, int]:
+    priors = tables.session.run(f"SELECT class, n FROM {tables.session.name('class_priors')}")
+    rows = dict(priors.tuples().all())
+    return {label: rows[label] for label in in_order(rows)}
+
+
+def read_facts(tables: Tables, features: tuple[Feature, ...]) -> Facts:
+    """Means and deviations are left alone: their last digits differ from run to run."""
+    session = tables.session
+    ranges = session.records(
+        "SELECT attribute, SUM(missing) AS missing, MIN(minimum) AS low, MAX(maximum) AS high "
+        f"FROM {session.name('class_ranges')} GROUP BY attribute"
+    )
+    range_of = {row["attribute"]: row for row in ranges}
+    counts = session.read_all(_COUNTS, session.name("category_counts"))
+    distinct = counts.group_by("attribute").aggregate([("value", "list")]).to_pydict()
+    values_of = defaultdict(list, zip(distinct["attribute"], distinct["value_list"], strict=True))
+
+    def described(feature: Feature) -> Feature:
+        if feature.is_categorical:
+            values = set(values_of[feature.name])
+            categories = in_order(values - {None}, feature.part)
+            return replace(feature, categories=categories, has_gaps=None in values)
+        row = range_of.get(feature.name, {"low": None, "high": None, "missing": 0})
+        low, high = row["low"] or 0.0, row["high"] or 0.0
+        return replace(feature, low=low, high=high, has_gaps=row["missing"] > 0)
+
+    rows = class_rows(tables)
+    priors = pa.Table.from_pylist([{"class": k, "n": n} for k, n in rows.items()], _COUNTS)
+    counts = counts.sort_by([(name, "ascending") for name in ("attribute", "value", "class")])
+    return Facts(rows, tuple(map(described, features)), pa.concat_tables([priors, counts]))
+
+
+def of_set(tables: Tables) -> dict[str, list[dict[str, Any]]]:
+    return {
+        "class_priors": _view(tables, "class_priors", "TRUE", "class"),
+        "attribute_stats": _view(
+            tables, "attribute_stats", "TRUE", "information_gain DESC, attribute"
+        ),
+    }
+
+
+def of_column(tables: Tables, attribute: Attribute) -> dict[str, list[dict[str, Any]]]:
+    if attribute.role is not Role.FEATURE:
+        raise FdtError(
+            f"Column {attribute.name!r} is not a feature ({attribute.role}), so it has no "
+            "statistics. Name another, or none."
+        )
+    names = ", ".join(tables.session.dialect.text(f.name) for f in features_of([attribute]))
+    orders = {
+        "attribute_stats": "attribute",
+        "frequencies": "attribute, value IS NULL, value, class",
+        "dominant_values": "attribute, class",
+        "class_ranges": "attribute, class",
+    }
+    return {v: _view(tables, v, f"attribute IN ({names})", order) for v, order in orders.items()}
+
+
+def _view(tables: Tables, view: str, where: str, order: str) -> list[dict[str, Any]]:
+    session = tables.session
+    return session.records(f"SELECT * FROM {session.name(view)} WHERE {where} ORDER BY {order}")
