@@ -140,7 +140,7 @@ class DuckDBSession(Session):
                 self.create_view(view, select)
 
     def read(self, schema: pa.Schema, source: str) -> Iterator[pa.RecordBatch]:
-        result = self._native.execute(f"SELECT {self.names(schema.names)} FROM {source}")
+        result = self._native.sql(f"SELECT {self.names(schema.names)} FROM {source}")
         with result.to_arrow_reader(batch_rows(schema)) as reader:
             for batch in reader:
                 yield batch.cast(schema)
