@@ -1,4 +1,4 @@
-"""Linear algebra on the small matrices of one node, where a LAPACK call costs more than the sums."""
+"""Linear algebra on the small matrices of one node, where calling LAPACK costs more than sums."""
 
 import numpy as np
 

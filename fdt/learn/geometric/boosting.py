@@ -14,7 +14,7 @@ from fdt.model.model import Model
 from fdt.progress import Progress
 
 # Lightly pruned trees make no mistakes to learn from, and reweighted rows all look like noise.
-_SEVERITY = 1.0
+_SEVERITY = 1.5
 _HOLD_OUT_EVERY = 5
 _FEWEST_ROWS_TO_HOLD_OUT = 50
 # The factors tried between the trees' mean vote and the log odds.

@@ -83,7 +83,7 @@ def candidate_planes(moments: np.ndarray, inverse: np.ndarray) -> np.ndarray:
 
 @fast_kernel
 def drop_weakest(plane: np.ndarray, inverse: np.ndarray) -> None:
-    """Zero the weight that the other columns can best stand in for, and let them (Hassibi, 1993)."""
+    """Zero the weight that other columns can best stand in for, and adjust theirs to do so."""
     size = len(plane)
     weakest, least = 0, np.inf
     for j in range(size - 1):

@@ -26,7 +26,7 @@ def split_on_columns(
         for feature in range(len(rows.columns)):
             column = rows.columns[feature]
             if rows.n_categories[feature]:
-                places, bins, weights, scores = tally(column, node, place_of)
+                places, bins, _, scores = tally(column, node, place_of)
                 ranks = _ranks(scores)
                 ranked = np.empty(bins.shape)
                 for place in range(len(bins)):

@@ -21,18 +21,22 @@ def model_of(tree: Tree, rows: Rows, features: Sequence[Feature], classes: Seque
     splits, addends = tree.splits, tree.addends.copy()
     nodes = blank_nodes(tree.parent, splits.feature)
     weight = splits.totals.sum(axis=1)
-    nodes.gap_share[1:] = weight[1:] / weight[nodes.parent[1:]]
-
     left = np.arange(1, len(weight), 2)
     divided = nodes.parent[left]
     purity = (splits.totals**2).sum(axis=1) / weight
     gains = purity[left] + purity[left + 1] - purity[divided]
     nodes.split_score[divided] = np.maximum(gains, 0) / weight[divided]
+    heavier = left + (weight[left + 1] > weight[left])
+    nodes.gap_share[heavier[splits.feature[divided] != PLANE]] = 1
+
     is_table = np.isin(splits.feature[divided], np.flatnonzero(rows.n_categories))
     bounds = np.searchsorted(tree.addend_node, np.arange(len(weight) + 1))
     cuts = _place_cuts(rows, tree._replace(addends=addends), nodes, bounds)
+    # Where only gaps go right, every value that training saw goes left.
+    beyond = np.flatnonzero(np.isinf(cuts))
+    cuts[beyond] = np.fmax.reduce(rows.columns, axis=1)[splits.feature[divided[beyond]]]
     set_ramps(nodes, left[~is_table], cuts[~is_table], cuts[~is_table])
-    members = _list_categories(rows, tree, nodes, left[is_table])
+    members = _list_categories(rows, tree, nodes, heavier[is_table])
     planes = Planes(
         tree.addend_node.astype(np.int32), *(addends[name].copy() for name in Planes._fields[1:])
     )
@@ -49,11 +53,9 @@ def rows_under(tree: Tree, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return tree.order[np.arange(len(owner)) + (start - np.cumsum(sizes) + sizes)[owner]], owner
 
 
-def _list_categories(rows: Rows, tree: Tree, nodes: Nodes, left: np.ndarray) -> Members:
+def _list_categories(rows: Rows, tree: Tree, nodes: Nodes, heavier: np.ndarray) -> Members:
     """List the lighter side's categories. Those that the node never saw join the heavier side."""
-    weight = tree.splits.totals.sum(axis=1)
-    lighter = left + (weight[left + 1] < weight[left])
-    heavier = 2 * left + 1 - lighter
+    lighter = np.where(heavier % 2, heavier + 1, heavier - 1)
     nodes.rest_share[heavier] = 1
     indices, owner = rows_under(tree, lighter)
     codes = rows.columns[nodes.feature[nodes.parent[lighter]][owner], indices]
@@ -91,8 +93,10 @@ def _place_cuts(rows: Rows, tree: Tree, nodes: Nodes, bounds: np.ndarray) -> np.
                 low = max(low, x)
             else:
                 high = min(high, x)
-        # With only gaps on the right, the largest known value is the cut.
-        cuts[s] = cut_between(low, high) if high < np.inf else low
+        if high == np.inf:
+            cuts[s] = np.inf
+        elif rows.n_categories[nodes.feature[node]] == 0:
+            cuts[s] = cut_between(low, high)
     return cuts
 
 

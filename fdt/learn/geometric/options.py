@@ -14,7 +14,7 @@ class GeometricOptions(Options):
     )
     max_depth: int | None = option(None, "The most splits on a path from the root.", low=1)
     max_plane_columns: int = option(
-        24, "The most columns that one split may combine.", low=1, high=64
+        32, "The most columns that one split may combine.", low=1, high=64
     )
 
     def describe(self) -> str:

@@ -19,7 +19,7 @@ from fdt.learn.geometric.rows import Rows, Subset, subset_of
 from fdt.learn.geometric.splits import Splits
 from fdt.model.model import PLANE
 
-_FEWEST_ROWS = 6
+_FEWEST_ROWS = 10
 # A plane's direction comes from at most about this many rows, and its offset from all.
 _SAMPLE_ROWS = 2048
 # The ridge is this, plus half the number of columns per row.
@@ -46,7 +46,12 @@ def split_on_planes(
         start, stop = splits.start[s], splits.stop[s]
         if stop - start < _FEWEST_ROWS:
             continue
-        sample = subset_of(rows, start, stop, np.int64(_SAMPLE_ROWS))
+        node = subset_of(rows, start, stop, stop - start)
+        if splits.merit[s] >= node.impurity - 2 * _COST_TO_WIN * node.chance_gain:
+            continue
+        sample = node
+        if stop - start > _SAMPLE_ROWS:
+            sample = subset_of(rows, start, stop, np.int64(_SAMPLE_ROWS))
         shortlist = shortlists[s, : int(2 * np.sqrt(stop - start))]
         block, bounds = standardise(rows, sample, shortlist, addends[s], place_of)
         if len(block) < 3 or len(sample.totals) < 2:
@@ -65,7 +70,6 @@ def split_on_planes(
         offset = -read_plane(rows.columns, sample.indices[:1], addends[s])[0]
         for j in range(len(block)):
             offset += plane[j] * block[j, 0]
-        node = subset_of(rows, start, stop, stop - start)
         values = read_plane(rows.columns, node.indices, addends[s])
         for i in range(len(values)):
             values[i] += offset
@@ -141,10 +145,9 @@ def _classes_cross(values: np.ndarray, sample: Subset, n_columns: int, best_gain
     for weight in wedges:
         if weight < _THINNEST_WEDGE * sample.total:
             return False
-    explained, impurity = 0.0, sample.total
+    explained = 0.0
     for k in range(len(sums)):
         explained += (sums[k] - total * sample.totals[k] / sample.total) ** 2
-        impurity -= sample.totals[k] ** 2 / sample.total
     gain = explained / (squares - total**2 / sample.total)
     by_chance = 3 * n_columns * (n_columns - 1) / 2 * sample.chance_gain
-    return best_gain < min(_DECISIVE_SHARE * impurity, 4 * (gain - by_chance))
+    return best_gain < min(_DECISIVE_SHARE * sample.impurity, 4 * (gain - by_chance))

@@ -15,20 +15,43 @@ _LEAF_COST = 0.5
 _PARAMETER_COST = 0.2
 
 
-def prune(tree: Tree, severity: float | None = None) -> Tree:
-    """Keep the subtrees that lower C4.5's pessimistic count of errors by more than they cost.
-
-    A `severity` of 1 suits typical noise. By default it is read off the size of the grown tree.
-    """
+def prune(tree: Tree, n_features: int) -> Tree:
+    """Drop what chance explains, and then what saves too few errors."""
     splits = tree.splits
-    weight = splits.totals.sum(axis=1)
-    errors = weight - splits.totals.max(axis=1)
-    if severity is None:
-        severity = splits.n_parameters.sum() / (errors[0] + 1) / _TYPICAL_NOISE
-    leaf_costs = _most_errors(errors, weight, deviations=np.sqrt(severity)) + severity * _LEAF_COST
-    split_costs = severity * _PARAMETER_COST * (splits.n_parameters - 1)
+    errors = splits.totals.sum(axis=1) - splits.totals.max(axis=1)
+    spent = np.minimum(splits.n_parameters, errors + 1).sum()
+    severity = spent / (errors[0] + 1) / _TYPICAL_NOISE
+    return prune_by_errors(_prune_by_evidence(tree, n_features, min(severity, 1)), severity)
+
+
+def prune_by_errors(tree: Tree, severity: float) -> Tree:
+    """Keep the subtrees that lower C4.5's pessimistic count of errors by more than they cost."""
+    totals = tree.splits.totals
+    weight = totals.sum(axis=1)
+    bounds = _most_errors(weight - totals.max(axis=1), weight, deviations=np.sqrt(severity))
+    split_costs = severity * _PARAMETER_COST * (tree.splits.n_parameters - 1)
+    return _cut_back(tree, bounds + severity * _LEAF_COST, split_costs)
+
+
+def _prune_by_evidence(tree: Tree, n_features: int, severity: float) -> Tree:
+    """Keep the subtrees that shorten a description of the labels by more than their own length.
+
+    A bound on errors does not know among how many columns and cuts a split was the luckiest.
+    """
+    totals = tree.splits.totals
+    weight = totals.sum(axis=1)
+    shares = np.where(totals > 0, totals / weight[:, np.newaxis], 1)
+    label_nats = -(totals * np.log(shares)).sum(axis=1)
+    choices = max(n_features, 1)
+    n_columns = np.clip(tree.splits.n_parameters, 1, choices)
+    column_nats = np.log(choices) + 0.7 * (n_columns - 1) * np.log(choices / n_columns)
+    cut_nats = 1 + np.log1p(weight) / 2
+    return _cut_back(tree, label_nats, np.sqrt(severity) * (column_nats + cut_nats))
+
+
+def _cut_back(tree: Tree, leaf_costs: np.ndarray, split_costs: np.ndarray) -> Tree:
     kept, is_leaf = _cheapest_subtree(tree.parent, leaf_costs, split_costs)
-    splits = splits._replace(feature=np.where(is_leaf, LEAF, splits.feature))
+    splits = tree.splits._replace(feature=np.where(is_leaf, LEAF, tree.splits.feature))
     in_use = (kept & ~is_leaf)[tree.addend_node]
     return Tree(
         Splits(*(array[kept] for array in splits)),

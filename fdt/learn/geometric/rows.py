@@ -9,6 +9,8 @@ from fdt.data.features import Feature
 from fdt.kernels import kernel
 from fdt.learn.source import Batch, uniforms
 
+_SIGN, _GAP = np.uint64(1 << 63), np.uint64(0xFFF8 << 48)
+
 
 class Rows(NamedTuple):
     """All the rows of one tree."""
@@ -33,19 +35,21 @@ class Subset(NamedTuple):
     weights: np.ndarray
     totals: np.ndarray  # weight per class
     total: float
+    impurity: float  # Gini impurity times `total`: the most that a split can gain
     # The Gini gain that one free parameter is expected to win when labels are random.
     chance_gain: float
 
 
 def rows_of(batch: Batch, features: Sequence[Feature], n_classes: int, seed: int) -> Rows:
     n_categories = np.array([len(feature.categories) for feature in features], np.int64)
+    columns = np.require(batch.columns, np.float64, ["C", "W"])
     numeric = np.flatnonzero(n_categories == 0)
     order = np.empty((1 + len(numeric), len(batch.labels)), np.uint32)
-    order[0] = np.arange(len(batch.labels))
+    order[:] = np.arange(len(batch.labels))
     for line, feature in zip(order[1:], numeric, strict=True):
-        line[:] = np.argsort(np.nan_to_num(batch.columns[feature], nan=np.inf))
+        _sort(columns[feature], line)
     return Rows(
-        np.require(batch.columns, np.float64, ["C", "W"]),
+        columns,
         batch.labels.astype(np.int32),
         with_mean_one(batch.weights),
         uniforms(batch.numbers, seed),
@@ -60,6 +64,31 @@ def with_mean_one(weights: np.ndarray) -> np.ndarray:
     """Rescaled, with a floor that keeps the square of any weight above zero."""
     weights = weights / weights.max()
     return np.maximum(weights / weights.mean(), 1e-100)
+
+
+@kernel
+def _sort(column: np.ndarray, line: np.ndarray) -> None:
+    """A radix sort, which skips the many bytes that whole numbers have in common."""
+    keys, varying = np.empty(len(column), np.uint64), np.uint64(0)
+    for row, bits in enumerate(column.view(np.uint64)):
+        # Doubles order like their bits, once the negative ones are turned round.
+        key = -bits if bits >= _SIGN else bits | _SIGN
+        keys[row] = _GAP if np.isnan(column[row]) else key
+        varying |= keys[row] ^ keys[0]
+    before = np.empty(len(line), np.uint32)
+    for byte in range(8):
+        shift = np.uint64(8 * byte)
+        if np.uint8(varying >> shift):
+            starts = np.zeros(257, np.uint32)
+            for i in range(len(line)):
+                before[i] = line[i]
+                starts[np.uint8(keys[i] >> shift) + 1] += 1
+            for digit in range(256):
+                starts[digit + 1] += starts[digit]
+            for row in before:
+                digit = np.uint8(keys[row] >> shift)
+                line[starts[digit]] = row
+                starts[digit] += 1
 
 
 @kernel
@@ -93,4 +122,6 @@ def subset_of(rows: Rows, start: int, stop: int, most: int) -> Subset:
     for weight in totals:
         gini -= (weight / total) ** 2
     chance_gain = gini / max(n_present - 1, 1)
-    return Subset(indices[:size], labels[:size], weights[:size], totals, total, chance_gain)
+    return Subset(
+        indices[:size], labels[:size], weights[:size], totals, total, gini * total, chance_gain
+    )

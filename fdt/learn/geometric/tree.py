@@ -8,7 +8,7 @@ from fdt.data.features import Feature
 from fdt.learn.geometric.finishing import model_of, rows_under
 from fdt.learn.geometric.growing import grow
 from fdt.learn.geometric.options import GeometricOptions
-from fdt.learn.geometric.pruning import prune
+from fdt.learn.geometric.pruning import prune, prune_by_errors
 from fdt.learn.geometric.rows import Rows, rows_of
 from fdt.learn.source import Batch
 from fdt.model.model import Model
@@ -30,9 +30,16 @@ class TreeFitter:
         return rows_of(batch, self.features, len(self.classes), self.seed + 1)
 
     def fit(self, rows: Rows, severity: float | None = None) -> tuple[Model, np.ndarray]:
-        """The pruned tree, and the class that it gives each row."""
+        """The pruned tree, and the class that it gives each row.
+
+        Without a `severity`, pruning adapts to the noise in the rows.
+        """
         depth = int(self.options.max_depth or AUTOMATIC_DEPTH)
-        tree = prune(grow(rows, depth, self.options.max_plane_columns), severity)
+        tree = grow(rows, depth, self.options.max_plane_columns)
+        if severity is None:
+            tree = prune(tree, len(self.features))
+        else:
+            tree = prune_by_errors(tree, severity)
         model = model_of(tree, rows, self.features, self.classes)
         indices, leaf = rows_under(tree, model.leaves)
         predicted = np.empty_like(rows.labels)
