@@ -10,8 +10,7 @@ from fdt.learn.source import Batch, Source
 from fdt.model.building import blank_nodes, set_ramps
 from fdt.model.model import LEAF, NO_PARENT, Members, Model
 
-# Rows that go down a tree together: few enough for a column of them to stay in cache.
-_BLOCK_ROWS = 65_536
+_ROWS_IN_STEP = 64
 
 
 class Questions(NamedTuple):
@@ -20,7 +19,7 @@ class Questions(NamedTuple):
     feature: np.ndarray  # int32, or LEAF
     equals: np.ndarray  # bool: whether it asks `x == cut`, of a category, or `x <= cut`
     cut: np.ndarray  # float64
-    gap_left: np.ndarray  # bool: the answer for a missing or unseen value
+    gap_left: np.ndarray  # bool: the answer for a missing or unseen value; never yes with `equals`
 
     def take(self, chosen: np.ndarray) -> "Questions":
         return Questions(*(array[chosen] for array in self))
@@ -54,46 +53,41 @@ def short_numbers(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def partition(
-    rows: np.ndarray, column: np.ndarray, equals: bool, cut: float, gap_left: bool
-) -> int:
-    """Move the rows that go left to the front, and count them. The loop has no branch."""
-    floor = cut if equals else -np.inf
-    n_left = np.uint64(0)
-    for i in range(len(rows)):
-        row = rows[i]
-        x = column[row]
-        rows[i] = rows[n_left]
-        rows[n_left] = row
-        n_left += np.uint64(((x <= cut) & (x >= floor)) | (np.isnan(x) & gap_left))
-    return np.int64(n_left)  # type: ignore[return-value]
-
-
-@kernel
 def leaves_reached(tree: Tree, columns: np.ndarray) -> np.ndarray:
-    """Per row, the number of its leaf."""
+    """Per row, the number of its leaf.
+
+    Rows go down in step, so the processor overlaps their loads and has no branch to guess. To that
+    end every question becomes `low < x <= high`, which no gap meets, and a leaf leads to itself.
+    """
     n_rows, n_nodes = columns.shape[1], len(tree.feature)
-    reached, rows = np.empty(n_rows, np.int64), np.empty(n_rows, np.uint32)
-    starts, stops = np.empty(n_nodes, np.int64), np.empty(n_nodes, np.int64)
-    for row in range(n_rows):
-        rows[row] = row
-    for first in range(0, n_rows, _BLOCK_ROWS):
-        starts[0], stops[0] = first, min(first + _BLOCK_ROWS, n_rows)
-        left, leaf = 1, 0
-        for node in range(n_nodes):
-            start, stop, feature = starts[node], stops[node], tree.feature[node]
-            if feature == LEAF:
-                for i in range(start, stop):
-                    reached[rows[i]] = leaf
-                leaf += 1
-            else:
-                equals, cut, gap_left = tree.equals[node], tree.cut[node], tree.gap_left[node]
-                middle = start + partition(
-                    rows[start:stop], columns[feature], equals, cut, gap_left
-                )
-                starts[left], stops[left] = start, middle
-                starts[left + 1], stops[left + 1] = middle, stop
-                left += 2
+    offsets, leaf_of = np.empty(n_nodes, np.uint64), np.empty(n_nodes, np.uint32)
+    ranges, onward = np.empty((n_nodes, 2)), np.empty((n_nodes, 2), np.uint32)
+    left, leaf = 1, 0
+    for node in range(n_nodes):
+        is_leaf, cut, gap_left = tree.feature[node] == LEAF, tree.cut[node], tree.gap_left[node]
+        offsets[node], leaf_of[node] = max(tree.feature[node], 0) * n_rows, leaf
+        ranges[node, 0] = cut - 0.5 if tree.equals[node] else cut if gap_left else -np.inf
+        ranges[node, 1] = np.inf if gap_left else cut
+        onward[node, 0] = node if is_leaf else left + (not gap_left)
+        onward[node, 1] = node if is_leaf else left + gap_left
+        left, leaf = left + 2 * (not is_leaf), leaf + is_leaf
+
+    values, reached = columns.ravel(), np.empty(n_rows, np.int64)
+    nodes = np.empty(_ROWS_IN_STEP, np.uint32)
+    for start in range(0, n_rows, _ROWS_IN_STEP):
+        first, count = np.uint64(start), np.uint64(min(_ROWS_IN_STEP, n_rows - start))
+        for i in range(count):
+            nodes[i] = 0
+        moved = n_nodes > 1
+        while moved:
+            moved = False
+            for i in range(count):
+                at = nodes[i]
+                x = values[offsets[at] + first + np.uint64(i)]
+                nodes[i] = onward[at, np.uint64((x > ranges[at, 0]) & (x <= ranges[at, 1]))]
+                moved |= nodes[i] != at
+        for i in range(count):
+            reached[start + i] = leaf_of[nodes[i]]
     return reached
 
 
@@ -126,8 +120,11 @@ def parents_of(tree: Tree) -> np.ndarray:
     return np.append(NO_PARENT, np.flatnonzero(tree.feature != LEAF).repeat(2))
 
 
-def leaf_shares(tree: Tree, leaf_counts: np.ndarray, pull: float) -> np.ndarray:
-    """Each leaf's class shares, as if every node also held the weight `pull` in its parent's."""
+def leaf_shares(tree: Tree, leaf_counts: np.ndarray, pull: float = 0.0) -> np.ndarray:
+    """Each leaf's class shares, as if every node also held the weight `pull` in its parent's.
+
+    An empty node takes its parent's shares.
+    """
     shares = _node_shares(parents_of(tree), node_counts(tree, leaf_counts), pull)
     return shares[tree.feature == LEAF]
 
@@ -143,6 +140,8 @@ def _node_shares(parents: np.ndarray, counts: np.ndarray, pull: float) -> np.nda
         for k in range(n_classes):
             if node == 0:
                 shares[0, k] = counts[0, k] / total if total > 0 else 1 / n_classes
+            elif total == 0:
+                shares[node, k] = shares[parents[node], k]
             else:
                 inherited = pull * shares[parents[node], k]
                 shares[node, k] = (counts[node, k] + inherited) / (total + pull)

@@ -43,7 +43,9 @@ def stumps(bitsets: Bitsets, size: int, max_leaves: int, random: np.random.Gener
     """A first generation: one bare leaf, and otherwise trees of one random split."""
     genomes = np.full((size, 2 * max_leaves - 1), NEW_LEAF, np.int32)
     if max_leaves > 1:
-        genomes[1:, 0] = random.integers(len(bitsets.answers), size=size - 1)
+        bounds = bitsets.feature_bounds
+        features = random.integers(len(bounds) - 1, size=size - 1)
+        genomes[1:, 0] = random.integers(bounds[features], bounds[features + 1])
     return genomes
 
 

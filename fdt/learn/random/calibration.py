@@ -13,7 +13,7 @@ from fdt.kernels import kernel
 _NEWTON_STEPS = 25
 _SETTLED = 0.01
 # A weak pull towards zero keeps the fit finite when the classes are separable, or one is absent.
-_SLOPE_RIDGE, _OFFSET_RIDGE = 0.01, 1.0
+_SLOPE_RIDGE, _OFFSET_RIDGE = 0.05, 1.0
 # The sharpened average must earn its place, by this factor on the Brier score.
 _MARGIN = 0.98
 
@@ -53,9 +53,12 @@ def left_out_shares(
 
 
 def calibrate(average: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Calibration | None:
-    """The calibration of least log loss, or None if the plain average is about as good."""
+    """The calibration of least log loss, or None if the plain average is about as good.
+
+    The weights have a mean of one.
+    """
     n_classes = average.shape[1]
-    truth, weights = np.eye(n_classes)[labels].T, weights / weights.mean()
+    truth = np.arange(n_classes)[:, None] == labels
     shares = np.ascontiguousarray(average.T)  # numpy sums quickly over a short first axis
     ridge = np.append(_SLOPE_RIDGE, np.full(n_classes, _OFFSET_RIDGE))
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fdt.kernels import kernel
-from fdt.learn.crisp import Tree, bare_leaves, partition, short_numbers
+from fdt.learn.crisp import Tree, bare_leaves, short_numbers
 
 # To lose digits, a cut may move this share of the gap between the rows on its two sides.
 _LEEWAY = 0.125
@@ -21,7 +21,14 @@ def draw_tree(
     tree = bare_leaves(capacity)
     lows, highs = np.zeros(capacity), np.zeros(capacity)
     n_nodes = _draw(
-        tree, lows, highs, columns, is_categorical, rows.astype(np.uint32), max_depth, random
+        tree,
+        lows,
+        highs,
+        columns,
+        is_categorical,
+        np.array([rows, rows], np.uint32),
+        max_depth,
+        random,
     )
     movable = np.flatnonzero(lows < highs)
     tree.cut[movable] = short_numbers(lows[movable], highs[movable])
@@ -39,17 +46,20 @@ def _draw(
     max_depth: int,
     random: np.random.Generator,
 ) -> int:
-    """Fill `tree`, and the range in which each numeric cut may move. Returns the nodes used."""
+    """Fill `tree`, and the range in which each numeric cut may move. Returns the nodes used.
+
+    A node owns a stretch of `rows[0]` or `rows[1]`, and hands it to its children in the other.
+    """
     starts, stops = np.empty(len(lows), np.int64), np.empty(len(lows), np.int64)
     depths = np.empty(len(lows), np.int64)
-    starts[0], stops[0], depths[0] = 0, len(rows), 0
+    starts[0], stops[0], depths[0] = 0, rows.shape[1], 0
     features = np.empty(len(columns), np.int32)
     for feature in range(len(columns)):
         features[feature] = feature
     node, n_nodes = 0, 1
     while node < n_nodes:
         start, stop = starts[node], stops[node]
-        own = rows[start:stop]
+        own, sorted_out = rows[depths[node] % 2, start:stop], rows[1 - depths[node] % 2, start:stop]
         # Features are drawn without replacement until one varies among the node's rows.
         untried = len(features) if len(own) > 1 and depths[node] < max_depth else 0
         while untried:
@@ -71,14 +81,13 @@ def _draw(
                 cut = low + random.random() * (high - low)
                 cut = cut if cut < high else low
                 gap_left = n_gaps > 0 and low < high and random.random() < 0.5
-            middle = start + partition(own, column, equals, cut, gap_left)
+            n_left, below, above = _partition(own, column, equals, cut, gap_left, sorted_out)
+            middle = start + n_left
             if not equals and low < high:
-                below = _extent(column, rows[start:middle])[1]
-                above = _extent(column, rows[middle:stop])[0]
                 leeway = _LEEWAY * (above - below)
                 lows[node], highs[node] = max(below, cut - leeway), min(above, cut + leeway)
                 if n_gaps == 0:
-                    gap_left = middle - start > stop - middle
+                    gap_left = 2 * n_left > len(own)
 
             tree.feature[node], tree.equals[node] = feature, equals
             tree.cut[node], tree.gap_left[node] = cut, gap_left
@@ -101,3 +110,26 @@ def _extent(column: np.ndarray, rows: np.ndarray) -> tuple[float, float, int]:
         high = x if x > high else high
         n_gaps += np.isnan(x)
     return low, high, n_gaps
+
+
+@kernel
+def _partition(
+    rows: np.ndarray, column: np.ndarray, equals: bool, cut: float, gap_left: bool, into: np.ndarray
+) -> tuple[int, float, float]:
+    """Copy the rows that go left to the front of `into`, and the others to its back.
+
+    Returns how many went left, and the nearest values on either side of the cut.
+    """
+    floor, below, above = cut if equals else -np.inf, -np.inf, np.inf
+    front, back = 0, len(rows) - 1
+    for i in range(len(rows)):
+        row = rows[i]
+        x = column[row]
+        goes_left = ((x <= cut) & (x >= floor)) | (np.isnan(x) & gap_left)
+        # Writing both ends, and keeping one, leaves the processor no branch to guess.
+        into[np.uint64(front)] = into[np.uint64(back)] = row
+        front, back = front + goes_left, back - 1 + goes_left
+        lower, higher = x if x <= cut else -np.inf, x if x > cut else np.inf
+        below = lower if lower > below else below
+        above = higher if higher < above else above
+    return front, below, above

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from operator import iadd
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -19,44 +19,52 @@ from fdt.learn.training import Run
 from fdt.model.model import LEAF, Model
 
 # A tree has no more leaves than the rows that it is drawn from, whatever its depth.
-_MOST_ROWS, _FEWEST_ROWS = 8192, 1024
+_MOST_ROWS, _FEWEST_ROWS = 6000, 1024
 # With many classes a tree is drawn from fewer rows, to keep leaves x classes within this.
 _MOST_COUNTS = 2**18
-_SAMPLE_ROWS = 8 * _MOST_ROWS
-_CHECKED_ROWS = 4096
-# Enough to give an empty leaf its parent's shares, and too little to change any other leaf's.
-_PULL = 1e-100
+_SAMPLE_ROWS = 10 * _MOST_ROWS
+_CHECKED_ROWS = 3000
 
 
 class _Filled(NamedTuple):
-    """A tree with its summed weights per leaf and class."""
+    """A tree with its weights per leaf and class: of all rows, then of its own share if less."""
 
     tree: Tree
-    counts: np.ndarray  # of all rows
-    evidence: np.ndarray  # of the tree's share of the rows, in units of the mean row's weight
+    sums: list[np.ndarray]
+
+    @property
+    def evidence(self) -> np.ndarray:
+        return self.sums[-1]
+
+
+class _RowShares(NamedTuple):
+    """Which rows fill which tree. It depends on the rows' numbers alone, not on their batches."""
+
+    share: float
+    seed: int
+
+    def weights(self, tree: int, batch: Batch) -> np.ndarray:
+        """The rows' weights, with zero for those that this tree leaves out."""
+        if self.share == 1:
+            return batch.weights
+        return batch.weights * (uniforms(batch.numbers, (self.seed + 1) << 32 | tree) < self.share)
 
 
 def learn(source: Source, options: RandomOptions, run: Run) -> Model:
     rows = sample(source, min(_SAMPLE_ROWS, source.rows_in_memory), run.seed)
-    trees = _draw(source, rows.columns, options, run)
     shares = _RowShares(options.row_share, run.seed)
-    counts, evidence = _scan(source, trees, shares, run)
-    unit = counts[0].sum() / source.n_rows
-    filled = [_Filled(t, c, e / unit) for t, c, e in zip(trees, counts, evidence, strict=True)]
-    del counts, evidence
+    filled = _scan(source, _draw(source, rows.columns, options, run), shares, run)
     if options.prune:
-        filled = _prune(filled, options.max_rules or RULES_PER_TREE * options.trees)
+        mean_weight = filled[0].sums[0].sum() / source.n_rows
+        filled = _prune(filled, mean_weight, options.max_rules or RULES_PER_TREE * options.trees)
     model = crisp.to_model(
         source,
         [each.tree for each in filled],
-        scores=np.concatenate(
-            [crisp.leaf_shares(each.tree, each.evidence, _PULL) for each in filled]
-        ),
-        counts=np.concatenate([each.counts for each in filled]),
+        scores=np.concatenate([crisp.leaf_shares(each.tree, each.evidence) for each in filled]),
+        counts=np.concatenate([each.sums[0] for each in filled]),
     )
     if options.weigh_trees or options.calibrate:
         checked = rows.take(np.argsort(uniforms(rows.numbers, run.seed))[:_CHECKED_ROWS])
-        checked = checked._replace(weights=checked.weights / unit)
         model = _blend(model, filled, checked, shares, options)
     return model
 
@@ -79,48 +87,39 @@ def _draw(source: Source, columns: np.ndarray, options: RandomOptions, run: Run)
     return trees
 
 
-class _RowShares(NamedTuple):
-    """Which rows fill which tree. It depends on no batch's position, so any process can tell."""
-
-    share: float
-    seed: int
-
-    def includes(self, tree: int, batch: Batch) -> np.ndarray:
-        return uniforms(batch.numbers, (self.seed + 1) << 32 | tree) < self.share
-
-
-def _scan(
-    source: Source, trees: Sequence[Tree], shares: _RowShares, run: Run
-) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Per tree, the leaves' counts of all rows and of the tree's share of them."""
+def _scan(source: Source, trees: Sequence[Tree], shares: _RowShares, run: Run) -> list[_Filled]:
     n_classes, threads = len(source.classes), run.threads
 
-    def count(batch: Batch) -> tuple[int, list[np.ndarray]]:
-        def count_tree(number: int) -> np.ndarray:
+    def count(batch: Batch) -> tuple[int, list[list[np.ndarray]]]:
+        def count_tree(number: int) -> list[np.ndarray]:
             views = [batch]
             if shares.share < 1:
-                views.append(batch._replace(weights=batch.weights * shares.includes(number, batch)))
-            return np.stack([crisp.count_leaves(trees[number], v, n_classes) for v in views])
+                views.append(batch._replace(weights=shares.weights(number, batch)))
+            return [crisp.count_leaves(trees[number], view, n_classes) for view in views]
 
         return len(batch.labels), list(in_threads(count_tree, range(len(trees)), threads))
 
     n_counted = 0
-    totals: list[np.ndarray] = []
-    for n_rows, counts in source.map(count):
-        totals = list(map(iadd, totals, counts)) if totals else counts
-        n_counted += n_rows
+    totals: list[list[np.ndarray]] = []
+    for n_rows, sums in source.map(count):
+        for total, more in zip(chain(*totals), chain(*sums), strict=False):
+            total += more
+        totals, n_counted = totals or sums, n_counted + n_rows
         run.progress.step("Counting rows", n_counted, source.n_rows)
-    return [each[0] for each in totals], [each[-1] for each in totals]
+    return list(map(_Filled, trees, totals))
 
 
-def _prune(filled: Sequence[_Filled], max_rules: int) -> list[_Filled]:
+def _prune(filled: Sequence[_Filled], mean_weight: float, max_rules: int) -> list[_Filled]:
     trees = [each.tree for each in filled]
-    gains = [split_gains(tree, crisp.node_counts(tree, evidence)) for tree, _, evidence in filled]
+    gains = [
+        split_gains(each.tree.feature, crisp.node_counts(each.tree, each.evidence), mean_weight)
+        for each in filled
+    ]
     pruned = []
-    for (tree, *sums), splits in zip(filled, choose_splits(trees, gains, max_rules), strict=True):
+    for (tree, sums), splits in zip(filled, choose_splits(trees, gains, max_rules), strict=True):
         smaller, nodes = cut_back(tree, splits)
         leaves = nodes[smaller.feature == LEAF]
-        pruned.append(_Filled(smaller, *(crisp.node_counts(tree, each)[leaves] for each in sums)))
+        pruned.append(_Filled(smaller, [crisp.node_counts(tree, each)[leaves] for each in sums]))
     return pruned
 
 
@@ -128,21 +127,22 @@ def _blend(
     model: Model, filled: Sequence[_Filled], rows: Batch, shares: _RowShares, options: RandomOptions
 ) -> Model:
     """Weight the trees and calibrate their average, by what they say of rows left out in turn."""
-    tree_weights = np.ones(len(filled))
+    tree_weights, weights = np.ones(len(filled)), rows.weights / rows.weights.mean()
     total = np.zeros((len(rows.labels), len(model.classes)))
-    for number, (tree, _, evidence) in enumerate(filled):
+    for number, each in enumerate(filled):
+        tree = each.tree
         said = left_out_shares(
             crisp.parents_of(tree),
-            crisp.node_counts(tree, evidence),
+            crisp.node_counts(tree, each.evidence),
             np.flatnonzero(tree.feature == LEAF)[crisp.leaves_reached(tree, rows.columns)],
             rows.labels,
-            rows.weights * shares.includes(number, rows),
+            shares.weights(number, rows),
         )
         if options.weigh_trees:
             # One imagined right answer keeps every weight above zero.
-            tree_weights[number] = 1 + rows.weights @ (said.argmax(axis=1) == rows.labels)
+            tree_weights[number] = 1 + weights @ (said.argmax(axis=1) == rows.labels)
         total += tree_weights[number] * said
     model = replace(model, tree_weights=tree_weights / tree_weights.sum())
-    if options.calibrate and (fit := calibrate(total / tree_weights.sum(), *rows[1:3])):
+    if options.calibrate and (fit := calibrate(total / tree_weights.sum(), rows.labels, weights)):
         model = replace(model, scores=fit.slope * model.scores + fit.offsets, link="softmax")
     return model

@@ -1,7 +1,4 @@
-"""Cost-complexity pruning: a subtree stays if it removes more Gini impurity than it costs.
-
-Counts are in units of the mean row's weight.
-"""
+"""Cost-complexity pruning: a subtree stays if it removes more Gini impurity than it costs."""
 
 from collections.abc import Sequence
 
@@ -13,15 +10,24 @@ from fdt.model.model import LEAF
 
 # Parting two rows of different classes gains 1, so this keeps it if it takes only one split.
 _LEAST_PRICE = 0.55
-_PRICE_PRECISION = 1.01
+_PRICE_PRECISION = 1.03
 
 
-def split_gains(tree: Tree, counts: np.ndarray) -> np.ndarray:
-    """Per node, the Gini impurity times weight that its split removes."""
-    totals = np.einsum("nk->n", counts)
-    purity = np.einsum("nk,nk->n", counts, counts) / np.where(totals > 0, totals, 1)
-    gains, splits = np.zeros(len(counts)), np.flatnonzero(tree.feature != LEAF)
-    gains[splits] = purity[1::2] + purity[2::2] - purity[splits]
+@kernel
+def split_gains(features: np.ndarray, counts: np.ndarray, unit: float) -> np.ndarray:
+    """Per node, the Gini impurity that its split removes, times its weight in `unit`s."""
+    n_nodes, n_classes = counts.shape
+    purity, gains = np.empty(n_nodes), np.empty(n_nodes)
+    left, scale = n_nodes, 1 / unit
+    for node in range(n_nodes - 1, -1, -1):
+        total = squares = gains[node] = 0.0
+        for k in range(n_classes):
+            count = counts[node, k] * scale
+            total, squares = total + count, squares + count * count
+        purity[node] = squares / total if total > 0 else 0.0
+        if features[node] != LEAF:
+            left -= 2
+            gains[node] = purity[left] + purity[left + 1] - purity[node]
     return gains
 
 
