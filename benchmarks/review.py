@@ -75,10 +75,10 @@ def learning_curve(split: Split, strategy: Strategy, seed: int) -> list[float]:
     return accuracies
 
 
-def share_of_labels(curve: np.ndarray, goal: float) -> float:
-    """The share of the budget from which a curve stays at the goal; inf if it ends below it."""
+def labels_needed(curve: np.ndarray, goal: float) -> float:
+    """The budget from which a curve stays at the goal, or infinity if it ends below it."""
     lasting = np.minimum.accumulate(curve[::-1])[::-1]
-    return min(budgets()[lasting >= goal], default=np.inf) / MOST_LABELS
+    return min(budgets()[lasting >= goal], default=np.inf)
 
 
 def main() -> None:
@@ -94,11 +94,12 @@ def main() -> None:
             name: np.mean([learning_curve(split, how, seed) for seed in range(arguments.seeds)], 0)
             for name, how in STRATEGIES.items()
         }
+        needed = {name: labels_needed(curves[name], curves["random"][-1]) for name in curves}
         for name, curve in curves.items():
-            share = share_of_labels(curve, curves["random"][-1])
-            needed = f"{share * MOST_LABELS:.0f}" if share <= 1 else "more"
-            table.append([split.name, name, *(f"{each:.2%}" for each in curve[shown]), needed])
-        shares.append(share_of_labels(curves["review"], curves["random"][-1]))
+            accuracies = (f"{accuracy:.2%}" for accuracy in curve[shown])
+            labels = needed[name] if needed[name] <= MOST_LABELS else "more"
+            table.append([split.name, name, *accuracies, labels])
+        shares.append(needed["review"] / needed["random"])
     goal = f"labels to match {MOST_LABELS} random ones"
     print_table(
         "Accuracy by labels", ["set", "chosen by", *map(str, budgets()[shown]), goal], table

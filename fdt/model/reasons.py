@@ -46,7 +46,8 @@ class Grounds(NamedTuple):
 class _Evidence(NamedTuple):
     label: np.ndarray
     support: np.ndarray
-    counts: np.ndarray
+    shares: np.ndarray  # per leaf and class
+    most_backing: float
     is_read: np.ndarray  # per feature
 
 
@@ -119,7 +120,10 @@ def _evidence_of(model: Model) -> _Evidence:
         read = np.concatenate([model.nodes.feature, model.planes.feature])
         is_read = np.isin(np.arange(len(model.features)), read)
         label, support, _ = rule_figures(model)
-        _evidence[model] = _Evidence(label, support, model.counts, is_read)
+        # One row is added to each support, so that of two rules without a mistake the larger wins.
+        shares = model.counts / (support[:, None] + 1)
+        most_backing = float(model.tree_weights.max())
+        _evidence[model] = _Evidence(label, support, shares, most_backing, is_read)
     return _evidence[model]
 
 
@@ -166,20 +170,15 @@ def _weigh(
     main_leaf: np.ndarray,
     mean_support: np.ndarray,
 ) -> None:
-    """The main rule is one that names the decision, if any does.
-
-    Among those it has the most strength x confidence. One row is added to each rule's support,
-    so that of two rules without a mistake the larger wins.
-    """
+    """The main rule has the most strength x confidence, among those that name the decision."""
     best, total = np.full(len(decision), -np.inf), np.zeros(len(decision))
     for i in range(len(firings.row)):
         row, leaf, strength = firings.row[i], firings.leaf[i], firings.strength[i]
-        support = evidence.support[leaf]
-        backing = strength * evidence.counts[leaf, decision[row]] / (support + 1)
-        rank = backing if evidence.label[leaf] == decision[row] else -1 / (1 + backing)
-        if rank > best[row]:
-            best[row], main_leaf[row] = rank, leaf
-        mean_support[row] += strength * support
+        backing = strength * evidence.shares[leaf, np.uint32(decision[row])]
+        rank = backing - evidence.most_backing * (evidence.label[leaf] != decision[row])
+        main_leaf[row] = leaf if rank > best[row] else main_leaf[row]
+        best[row] = max(best[row], rank)
+        mean_support[row] += strength * evidence.support[leaf]
         total[row] += strength
     for row in range(len(decision)):
         mean_support[row] /= total[row]
