@@ -48,6 +48,7 @@ class Layout:
     missing: tuple[str, ...] | None = None  # the user's own markers of a gap
     day_first: bool | None = None
     decimal: str | None = None
+    unlabelled: tuple[str, ...] = ()  # words like NA, where the labels are otherwise numbers
     sparse: bool = False  # its columns are named after the indices of a LIBSVM file
     # Per column, the categories that another source may spell differently, such as +1 or True.
     spellings: dict[str, list[str]] = field(default_factory=dict, hash=False)

@@ -1,6 +1,5 @@
 """From cells to the Arrow type of a known kind. A cell that does not fit is refused by place."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -8,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fdt.data.attributes import Attribute, Kind, Role
-from fdt.data.cells import Cells, cast_or_none, matching, nulled
+from fdt.data.cells import Cells, cast_or_none, matching, nulled, without
 from fdt.data.encoding import ARROW_TYPES, LARGEST_NUMBER
 from fdt.data.limits import LARGEST_CELL, LONGEST_LABEL
 from fdt.data.moments import parse_times, parse_timestamps
-from fdt.data.numbers import look_like_numbers
+from fdt.data.numbers import in_another_unit, look_like_numbers
 from fdt.data.raw import Chunk, shown
 from fdt.data.spelling import Spelling
 from fdt.errors import FdtError
@@ -43,7 +42,6 @@ class Converter:
     spelling: Spelling
     column: int
     attribute: Attribute
-    known: Sequence[str] = ()  # the set's own spellings of categories that have several
 
     def __call__(self, chunk: Chunk) -> pa.Array:
         cells, kind = chunk.columns[self.column], self.attribute.kind
@@ -73,6 +71,9 @@ class Converter:
                     "Pass --decimal . or --decimal , to settle it",
                 )
                 self._refuse_stray(chunk, strays, "a number")
+            if (odd := in_another_unit(values, numbers)).true_count:
+                complaint = "is not in the unit of the cells above. Use one unit for the column"
+                self._refuse(chunk, cells.spread(odd), complaint)
             numbers = cells.spread(numbers)
         self._check(
             chunk,
@@ -125,9 +126,12 @@ class Converter:
             limit = f"{LARGEST_CELL:,} bytes for a cell"
         if too_long.true_count:
             self._refuse(chunk, cells.spread(too_long), f"is over the limit of {limit}. Shorten it")
-        if not self.known:
+        stored = self.spelling.stored
+        if self.attribute.role is Role.TARGET:
+            text = without(text, stored.unlabelled)
+        if self.attribute.name not in stored.spellings:
             return text
-        known = pa.array(self.known)
+        known = pa.array(stored.spellings[self.attribute.name])
         alike = known.take(pc.index_in(canonical(text), canonical(known)))
         return pc.coalesce(nulled(alike, pc.is_in(text, known)), text)
 

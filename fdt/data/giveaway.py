@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from fdt.data.attributes import Attribute, Kind, Layout, Role
+from fdt.data.attributes import Attribute, Kind, Role
 from fdt.data.conversion import Converter
 from fdt.data.raw import Chunk
 from fdt.data.spelling import Spelling
@@ -43,7 +43,8 @@ class Sample:
         return pa.concat_arrays([convert(part) for part in self._parts])
 
 
-def giveaways(sample: Sample, layout: Layout, spelling: Spelling) -> Iterator[str]:
+def giveaways(sample: Sample, spelling: Spelling) -> Iterator[str]:
+    layout = spelling.stored
     index_of = {name: index for index, name in enumerate(spelling.raw.columns)}
     if layout.target.name not in index_of:
         return

@@ -24,15 +24,15 @@ _READERS = {
     "libsvm": "libsvm",
 }
 _SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
-_COMMENTS = r"(?:[ \t]*(?:[%#].*)?\n)*[ \t]*"
+_COMMENTS = r"(?:\s*+[%#].*+)*+\s*+"
+_PAIR = r"(?:qid|\d++):[-+.\w]++"
 _OPENINGS = {
     "arff": re.compile(rf"(?i){_COMMENTS}@relation\b"),
-    "json": re.compile(r'\s*(?:\[\s*)?\{\s*["}]'),
-    # Lines with only a label may come first. A time, as in "1 16:30 yes", is not a pair.
+    "json": re.compile(r'\s*+\[?\s*+\{\s*+["}]'),
+    # Lines with only a label may come first, and a line may have no label.
     "libsvm": re.compile(
-        rf"{_COMMENTS}(?:[-+.\d]+[ \t]*(?:#.*)?\n)*[^\s:;]*(?:[ \t]*\bqid:\d+)?"
-        r"(?:(?:^|[ \t]+)\d+:[-+.\w]+)+[ \t]*(?:#.*)?$",
-        re.MULTILINE,
+        rf"(?m){_COMMENTS}(?:[-+.\d]++[ \t]*+$\s*+)*+(?:[^\s:;]++[ \t]++)?"
+        rf"(?:{_PAIR}[ \t]*+)++(?:#|$)"
     ),
 }
 
@@ -60,8 +60,10 @@ def _format_of(file: File, options: ReadOptions) -> str:
         raise FdtError(f"{file.origin} is empty. Check that it was saved whole.")
     if options.delimiter:
         return "csv"
+    # The start of a file may end in the middle of a long line's pair.
+    whole_words = file.start if "\n" in file.start else file.start.rsplit(maxsplit=1)[0]
     for format, opening in _OPENINGS.items():
-        if opening.match(file.start) and (format != "libsvm" or file.suffix != ".csv"):
+        if opening.match(whole_words) and (format != "libsvm" or file.suffix != ".csv"):
             return format
     if file.suffix in (".names", ".data", ".test"):
         from fdt.data.readers.c45 import is_c45

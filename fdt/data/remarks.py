@@ -12,6 +12,7 @@ from fdt.data.profile import Profile
 from fdt.data.raw import listed, shown
 from fdt.data.spelling import is_gap_word
 
+_WORDS = (Kind.CATEGORY, Kind.IDENTIFIER, Kind.TEXT)
 _WITH_UNIT = re.compile(r"[+-]?\d[\d.,]* ?([^\W\d][^\d\s]{0,7}|°\w?)")
 _NAMES_A_DATE = re.compile(r"(?i)(.*[\W_])?(date|when|timestamp)([\W_].*)?|.*_(at|on)")
 _FIRST_SERIAL, _LAST_SERIAL = 30_000, 60_000  # a spreadsheet's days from 1982 to 2064
@@ -27,7 +28,10 @@ def notes(
     codes = []
     for attribute in layout.attributes:
         profile = profiles[attribute.name]
-        gaps.update({w: n for w, n in profile.gap_words.items() if _is_gap(w, attribute, profile)})
+        # A word that may mark a gap stays a value in a column of words.
+        kept = set(profile.values) if attribute.kind in _WORDS else set()
+        kept -= set(layout.unlabelled if attribute.role is Role.TARGET else ())
+        gaps.update({word: n for word, n in profile.gap_words.items() if word not in kept})
         is_feature = attribute.role is Role.FEATURE and attribute.kind is Kind.CATEGORY
         if is_feature and profile.has_leading_zeros:
             codes.append(attribute.name)
@@ -45,7 +49,8 @@ def notes(
 
 
 def warnings(layout: Layout, profiles: Mapping[str, Profile], classes: set[str]) -> Iterator[str]:
-    yield from _about_labels(list(profiles[layout.target.name].values), classes)
+    labels = [each for each in profiles[layout.target.name].values if each not in layout.unlabelled]
+    yield from _about_labels(labels, classes)
     for attribute in (*layout.having(Role.FEATURE), *layout.having(Role.IGNORED)):
         name, profile = attribute.name, profiles[attribute.name]
         if attribute.kind is Kind.NUMBER:
@@ -61,19 +66,16 @@ def warnings(layout: Layout, profiles: Mapping[str, Profile], classes: set[str])
             )
 
 
-def _is_gap(word: str, attribute: Attribute, profile: Profile) -> bool:
-    holds_text = attribute.kind in (Kind.CATEGORY, Kind.IDENTIFIER, Kind.TEXT)
-    return not (holds_text and word in profile.values)
-
-
 def _about_labels(labels: list[str], trained: set[str]) -> Iterator[str]:
     alike = defaultdict(list)
-    for label, key in zip(labels, canonical(pa.array(labels)).to_pylist(), strict=True):
+    for label, key in zip(
+        labels, canonical(pa.array(labels, pa.string())).to_pylist(), strict=True
+    ):
         alike[key].append(label)
     if unseen := [group[0] for group in alike.values() if trained.isdisjoint(group)]:
         yield f"Only test rows have the labels {listed(unseen)}, so no model can predict them."
-    by_case = Counter(label.casefold() for label in trained)
-    if twins := sorted(label for label in trained if by_case[label.casefold()] > 1):
+    by_case = Counter(key.casefold() for key in alike)
+    if twins := [key for key in alike if by_case[key.casefold()] > 1]:
         yield f"The labels {listed(twins)} differ only in letter case, and are separate classes."
     if gaps := [label for label in labels if is_gap_word(label) and len(label) > 1]:
         yield f"{listed(gaps)} counts as a class. If it marks rows without a label, use --missing."

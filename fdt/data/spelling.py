@@ -33,7 +33,7 @@ def is_gap_word(text: str) -> bool:
 class Spelling:
     def __init__(self, raw: RawRows, stored: Layout) -> None:
         self.raw = raw
-        self._stored = stored
+        self.stored = stored
         self._own_markers = raw.options.missing or tuple(stored.missing or ())
         self._orders: dict[int, bool | None] = {}
 
@@ -70,7 +70,7 @@ class Spelling:
 
     @cached_property
     def _hints(self) -> set[str | None]:
-        return {_USUAL_DECIMAL.get(self.raw.delimiter or ""), self._stored.decimal} - {None}
+        return {_USUAL_DECIMAL.get(self.raw.delimiter or ""), self.stored.decimal} - {None}
 
     @cached_property
     def _votes(self) -> dict[int, tuple[int, int]]:
@@ -112,12 +112,12 @@ class Spelling:
         if order is not None or doubtful is None:
             return order
         order, _ = self._shown_order(list(range(len(self.raw.columns))))
-        if order is None and self._stored.day_first is None:
+        if order is None and self.stored.day_first is None:
             raise FdtError(
                 f"{self.raw.origin}, column {self.raw.columns[column]!r}: a date that starts "
                 f"{doubtful} could be day-first or month-first. Pass --day-first or --no-day-first."
             )
-        return self._stored.day_first if order is None else order
+        return self.stored.day_first if order is None else order
 
     def _shown_order(self, columns: list[int]) -> tuple[bool | None, str | None]:
         """The order that a number above 12 gives away, or else a date that could be either."""

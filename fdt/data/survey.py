@@ -1,5 +1,6 @@
 """One look at every row of a new set, to settle what its columns hold and what they are for."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 from fdt.data import remarks
 from fdt.data.attributes import Attribute, Kind, Layout, Role, position_of
 from fdt.data.cells import matching
-from fdt.data.conversion import RESPELLABLE
+from fdt.data.conversion import RESPELLABLE, canonical
 from fdt.data.giveaway import Sample, giveaways
 from fdt.data.kinds import (
     check_categories,
@@ -65,8 +66,10 @@ def survey(train: RawRows, test: RawRows | None, roles: Roles) -> Survey:
     profiles = {a.name: _new_profile(a, stated.get(a.name)) for a in draft.attributes}
     sample = Sample(len(names))
     _scan(sources[0], profiles, sample)
-    classes = set(profiles[draft.target.name].values)
+    target = draft.target.name
     trained = {name: _respellable(profile.values) for name, profile in profiles.items()}
+    trained[target] = _commonest_spellings(trained[target], profiles[target].values)
+    classes = set(profiles[target].values)
     for source in sources[1:]:
         _scan(source, profiles)
     _count_missed_values(sources, profiles)
@@ -82,13 +85,17 @@ def survey(train: RawRows, test: RawRows | None, roles: Roles) -> Survey:
         draft,
         attributes=tuple(attributes),
         day_first=day_first,
+        unlabelled=_words_for_no_label(profiles[target]),
         spellings={name: trained[name] for name in categorical if trained[name]},
     )
     notes = [note for source in sources for note in source.spelling.raw.notes]
     if roles.target is None:
         notes.append(f"The target is {layout.target.name!r}; --target names another.")
     notes += remarks.notes(layout, profiles, [a for a in attributes if a.role != role_of[a.name]])
-    warnings = [*remarks.warnings(layout, profiles, classes), *giveaways(sample, layout, spelling)]
+    warnings = [
+        *remarks.warnings(layout, profiles, classes),
+        *giveaways(sample, Spelling(train, layout)),
+    ]
     return Survey(layout, notes, warnings)
 
 
@@ -200,3 +207,15 @@ def _respellable(values: Iterable[str]) -> list[str]:
         return []
     text = pa.array(listed)
     return text.filter(matching(text, RESPELLABLE)).to_pylist()
+
+
+def _commonest_spellings(labels: list[str], counts: Counter[str]) -> list[str]:
+    """One spelling for each class, so that 1 and 1.0 do not become two."""
+    labels = sorted(labels, key=counts.__getitem__)
+    keys = canonical(pa.array(labels, pa.string())).to_pylist()
+    return sorted(dict(zip(keys, labels, strict=True)).values())
+
+
+def _words_for_no_label(target: Profile) -> tuple[str, ...]:
+    has_no_words = set(target.forms) in ({Kind.NUMBER}, {Kind.BOOLEAN})
+    return tuple(sorted(target.gap_words)) if has_no_words else ()

@@ -24,7 +24,7 @@ def typed_rows(
     spelling = Spelling(raw, layout)
     attributes = [*required, *optional]
     converters = [
-        Converter(spelling, found[each.name], each, layout.spellings.get(each.name, ()))
+        Converter(spelling, found[each.name], each)
         if each.name in found
         else _filler(each, raw.is_sparse)
         for each in attributes

@@ -124,6 +124,8 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
         ("shape,surface,class\n" + "x,y,e\nb,s,p\n" * 5, "shape"),
         ("2019,2020,class\n" + "7,3,a\n1,9,b\n" * 5, "2019"),
         ("age,2019,2020,class\n7,3,1,a\n1,9,2,b\n", "age"),
+        ("x,y,kind\n" + "x,y,e\nb,s,p\n" * 5, "x"),
+        ("more,low,e\n" + "2,low,e\n4,high,p\nmore,low,p\n" * 5, "column1"),
         ("0,1,2,3\n7,3,1,0\n1,9,2,1\n", "0"),
     ],
 )
@@ -150,6 +152,20 @@ def test_awkward_headings_each_keep_their_data(saved):
         long: [6],
         "class": ["x"],
     }
+
+
+def test_the_row_numbers_that_pandas_writes_are_not_learned_from(saved):
+    assert load(saved(",x,class\n0,1.5,a\n1,2.5,b\n")).kinds["row"] == "identifier"
+
+
+def test_a_case_that_happens_to_say_total_is_kept(saved):
+    rows = load(saved("loss,x,class\nPartial,1,0\nPartial,3,1\nTotal,2,1\n")).rows
+    assert rows["loss"][-1] == "Total"
+
+
+def test_apostrophes_and_backslashes_are_text_where_they_quote_nothing(saved):
+    assert load(saved("a,class\n'tis,x\n'q',y\n")).rows["a"] == ["'tis", "'q'"]
+    assert load(saved('a,class\n"C:\\",x\n"D:\\e",y\n')).rows["a"] == ["C:\\", "D:\\e"]
 
 
 def test_a_backslash_may_escape_a_quote(saved):

@@ -15,6 +15,13 @@ def test_na_is_a_gap_among_numbers_and_a_category_among_words(saved):
     assert "'NA' (1), 'None' (1), '?' (1)" in loaded.notes
 
 
+def test_numbered_labels_have_one_spelling_and_na_is_no_label(saved):
+    loaded = load(saved("x,class\n1,1\n2,1.0\n3,1\n4,NA\n5,0\n"))
+    assert loaded.rows["class"] == ["1", "1", "1", None, "0"]
+    assert "'NA' (1)" in loaded.notes
+    assert not loaded.warnings
+
+
 def test_own_markers_apply_to_every_column_and_stay_with_the_set():
     table = labelled(x=[1.0, -999.0, 2.0], word=["?", "unknown", "b"])
     loaded = load(table, missing=["-999", "unknown"])
@@ -109,6 +116,8 @@ def test_nothing_in_an_ignored_column_stops_a_load():
         ({"x": [1, 2]}, {"target": 1, "id": 1}, "cannot be both"),
         ({"x": [1, 2]}, {"absolute_dates": "x"}, "cannot be in --absolute-dates"),
         ({"x": [1, 2], "w": [1, -1]}, {"weight": "w"}, "row 2, column 'w'.*negative"),
+        ({"x": ["$1", "2", "€3"]}, {}, "row 3, column 'x'.*unit"),
+        ({"x": ["15%", "0", "20"]}, {}, "row 3, column 'x'.*unit"),
         ({"x": [1, np.inf]}, {}, "row 2, column 'x'.*infinite"),
         ({"x": ["1", "-1e308"]}, {}, "row 2, column 'x'.*beyond 1e"),
         ({"x": ["a", "é" * 256]}, {"categorical": "x"}, "row 2.*255 characters"),

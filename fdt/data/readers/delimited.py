@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -24,6 +25,7 @@ from fdt.errors import FdtError
 _DELIMITERS = "\t;|, "
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 _ONE_COLUMN = "\x1f"
+_SINGLY_QUOTED = re.compile(r"(?m)(?:^|(?<=[,;\t| ]))'(?:[^'\n]|'')*+'(?=[,;\t| ]|$)")
 _WIDE = 100
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
@@ -49,8 +51,8 @@ class Dialect:
         )
         return ((reader.line_num, row) for row in reader)
 
-    def opening_rows(self, file: File) -> list[tuple[int, list[str]]]:
-        return list(islice(self.rows(io.StringIO(file.opening)), SAMPLED_ROWS))
+    def opening_rows(self, file: File, strict: bool = False) -> list[tuple[int, list[str]]]:
+        return list(islice(self.rows(io.StringIO(file.opening), strict), SAMPLED_ROWS))
 
 
 def read(file: File, options: ReadOptions, known: Sequence[str] = ()) -> RawRows:
@@ -97,14 +99,22 @@ def _dialect_of(file: File, options: ReadOptions, known: Sequence[str]) -> Diale
     dialects = [
         Dialect(delimiter) for delimiter in given or _DELIMITERS if given or delimiter in text
     ]
-    if '"' not in text and re.search(r"(?m)(^|[,;\t|])'[^'\n]*'([,;\t|]|$)", text):
+    if "'" in text and not re.search("[\"']", _SINGLY_QUOTED.sub("", text)):
         dialects = [replace(dialect, quote="'") for dialect in dialects]
-    if re.search(r'[^"\\]\\"[^,;\t|\n"]', text):
-        dialects = [replace(dialect, escape="\\") for dialect in dialects]
+    if '\\"' in text:
+        dialects = [_with_escape_if_needed(dialect, file) for dialect in dialects]
     scores = {dialect: _regularity(dialect, file) for dialect in dialects}
     if not given and max(scores.values(), default=0) == 0:
         return Dialect(_ONE_COLUMN)
     return max(scores, key=scores.__getitem__)
+
+
+def _with_escape_if_needed(dialect: Dialect, file: File) -> Dialect:
+    for candidate in (dialect, replace(dialect, escape="\\")):
+        with suppress(csv.Error):
+            candidate.opening_rows(file, strict=True)
+            return candidate
+    return dialect
 
 
 def _regularity(dialect: Dialect, file: File) -> float:

@@ -142,9 +142,10 @@ class File:
         )
 
     def ragged(self, line: int, n_cells: int, width: int, text: str) -> FdtError:
+        cells = "1 cell" if n_cells == 1 else f"{n_cells} cells"
         return FdtError(
-            f"{self.origin}, line {line}: {shown(text)} has {n_cells} cell{'' if n_cells == 1 else 's'} "
-            f"where the table has {width} columns. Correct or remove the line."
+            f"{self.origin}, line {line}: {shown(text)} has {cells} where the table has {width} "
+            "columns. Correct or remove the line."
         )
 
     def split(self, lines: Lines, separator: str | None, width: int) -> list[pa.Array]:

@@ -22,6 +22,7 @@ SAMPLED_COLUMNS = 100
 MOST_TITLE_ROWS = 40
 ENOUGH_ROWS = 10  # to tell which words recur
 
+_NAMES_OF_LABELS = ("class", "label", "target")
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt):?")
 
 
@@ -40,7 +41,10 @@ class Table:
         kept = [index for index in range(self.width) if index not in self.unused]
         if self.headings is None:
             return [made_up_name(index) for index in range(len(kept))]
-        return unique_names([self.headings[index] for index in kept])
+        headings = [self.headings[index] for index in kept]
+        if not headings[0].strip() and "row" not in headings:
+            headings[0] = "row"  # pandas and R leave their row numbers unnamed
+        return unique_names(headings)
 
     def notes(self, origin: str) -> list[str]:
         notes = []
@@ -94,7 +98,8 @@ class _Grid:
         self.is_value = flags(shaped).reshape(self.text.shape)
         self.is_word = ~self.is_value & ~np.vectorize(is_gap_word, [bool])(self.text)
         data = slice(min(len(self.rows) // 2, MOST_TITLE_ROWS), None)
-        self.holds_values = self.is_value[data].sum(axis=0) > self.is_word[data].sum(axis=0)
+        n_values, n_words = self.is_value[data].sum(axis=0), self.is_word[data].sum(axis=0)
+        self.holds_values = n_values >= np.maximum(n_words, 1)
         self.n_filled = (self.text != "").sum(axis=1)
         self.usually_filled = np.median(self.n_filled[data])
 
@@ -130,23 +135,27 @@ class _Grid:
         return not self.is_value[row].any(), len(set(self.text[row]) - {""})
 
     def _reads_like_names(self, row: int) -> bool:
+        """Names are words above values, and do not come up again below as categories do."""
         cells, below = self.text[row], self.text[row + 1 :]
-        n_over_values = self.is_word[row, self.holds_values].sum()
-        if n_over_values and n_over_values >= self.is_value[row, self.holds_values].sum():
+        if (differs := (below != cells).any(axis=1)).sum() == len(below) - 1:
+            below = below[differs]  # files that were joined repeat their header
+        is_new = self.is_word[row] & (below != cells).all(axis=0)
+        n_over_values = (is_new & self.holds_values).sum()
+        if n_over_values >= max(self.is_value[row, self.holds_values].sum(), 1):
             return True
-        # Names do not come up again in their columns, as categories do.
-        textual = np.flatnonzero(~self.holds_values & (cells != ""))
-        n_repeating = sum(2 * len(set(below[:, column])) <= len(below) for column in textual)
-        n_recurring = sum(cells[column] in below[:, column] for column in textual)
+        if is_new[-1] and cells[-1].lower() in _NAMES_OF_LABELS:
+            return True
+        repeats = np.array([2 * len(set(column)) <= len(below) for column in below.T])
+        n_new = (is_new & repeats).sum()
+        n_recurring = (self.is_word[row] & ~is_new).sum()
         series = [cell.zfill(20) for cell in cells[self.is_value[row]]]
         if not series:
-            is_new = n_repeating > 0 and not n_recurring
-            return is_new or (not self.holds_values.any() and 2 * n_recurring < max(n_repeating, 1))
+            return n_recurring <= 2 * n_new and (n_new > 0 or not self.holds_values.any())
         # Numbers are names only in a series: years, wavelengths, or a frame's 0, 1, 2, 3.
         if n_recurring or not all(a < b for a, b in pairwise(series)):
             return False
         is_numbered = list(cells[:4]) == ["0", "1", "2", "3"]
-        has_new_word = len(series) > 1 and n_repeating > 0 and len(below) >= ENOUGH_ROWS
+        has_new_word = len(series) > 1 and n_new > 0 and len(below) >= ENOUGH_ROWS
         return bool(n_over_values or is_numbered or has_new_word)
 
 
@@ -188,12 +197,16 @@ def _used_columns(chunk: Chunk, table: Table, origin: str) -> Chunk:
 
 
 def _is_total(chunk: Chunk, row: int) -> bool:
+    """Whether a row says "Total", as no other does, and has nothing after that but sums."""
     cells = [cells.text[0].as_py() for cells in chunk.take(np.array([row])).columns]
     column = next(index for index, cell in enumerate(cells) if cell)
+    if len(chunk.filled) < 2 or not _TOTAL.fullmatch(cells[column]):
+        return False
     sums = pa.array([cell for cell in cells[column + 1 :] if cell], pa.string())
-    return (
-        len(chunk.filled) > 1
-        and _TOTAL.fullmatch(cells[column]) is not None
-        and look_like_numbers(sums).false_count == 0
-        and pc.equal(chunk.columns[column].text, cells[column]).true_count == 1
-    )
+    is_unique = [
+        cell is None or pc.equal(whole.text, cell).true_count == 1
+        for cell, whole in zip(cells, chunk.columns, strict=True)
+    ]
+    # Were it a case, it would have every cell, and its label would be that of other cases too.
+    is_case = None not in cells and not is_unique[-1]
+    return is_unique[column] and not is_case and not look_like_numbers(sums).false_count
