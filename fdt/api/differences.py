@@ -85,7 +85,8 @@ def _on_unseen_rows(
 
 
 def _flips(tables: Tables, deciders: list[Decider]) -> tuple[int, Counter, list[Any]]:
-    compared, flips, ids = 0, Counter[tuple[str, str]](), []
+    compared, flips = 0, Counter[tuple[str, str]]()
+    ids: list[Any] = []
     for each, latest in decisions.latest(tables):
         if not all(each.load.serves(decider.model) for decider in deciders):
             continue

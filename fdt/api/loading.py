@@ -132,7 +132,7 @@ def _incoming(
         layout,
         describe(request.source),
         partial(typed_rows, train, layout),
-        test and partial(typed_rows, test, layout),
+        partial(typed_rows, test, layout) if test else None,
         request.holdout,
     )
 
@@ -154,7 +154,7 @@ def _summary(handle: Handle, tables: Tables, tally: Tally, notes: list[str]) -> 
         test_rows=tables.count("test"),
         unlabelled_rows=tally.rows["cases"],
         target=layout.target.name,
-        key=layout.key and layout.key.name,
+        key=layout.key_name,
         classes=classes,
         columns=columns[Role.FEATURE],
         ignored=columns[Role.IGNORED],

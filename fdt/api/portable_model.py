@@ -80,9 +80,7 @@ class PortableModel:
     def to_sql(self, dialect: str, table: str, *, view: str | None = None) -> str:
         """One SELECT that scores `table`, or with `view` the statement that deploys it."""
         target = dialect_named(dialect)
-        return self._sql(
-            target, target.table(table), view, self.layout.key and self.layout.key.name
-        )
+        return self._sql(target, target.table(table), view, self.layout.key_name)
 
     def to_json(self) -> str:
         from fdt.export.json_file import dumps

@@ -61,23 +61,24 @@ class StoredModel(PortableModel):
         self,
         output: str | os.PathLike,
         source: Any = None,
-        *,
-        output_format: str | None = None,
         **options: Any,
     ) -> int:
         """`predict` into a CSV, Parquet or JSON file, in bounded memory. Returns the rows."""
         from fdt.data.writing import format_of, write_rows
 
-        output_format = output_format or format_of(Path(output))
-        sizes = []
+        path, output_format, count = Path(output), format_of(Path(output)), 0
+
+        def counted(batch: pa.RecordBatch) -> pa.RecordBatch:
+            nonlocal count
+            count += len(batch)
+            return batch
 
         def write(reader: pa.RecordBatchReader) -> None:
-            counted = (sizes.append(len(batch)) or batch for batch in reader)
-            stream = pa.RecordBatchReader.from_batches(reader.schema, counted)
-            write_rows(stream, Path(output), output_format)
+            stream = pa.RecordBatchReader.from_batches(reader.schema, map(counted, reader))
+            write_rows(stream, path, output_format)
 
         self._predict(write, source, **options)
-        return sum(sizes)
+        return count
 
     def predict_in_database(
         self,

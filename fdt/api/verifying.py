@@ -73,6 +73,8 @@ def _scored_in_sql(
     some = f"(SELECT * FROM {rows.sql} AS fdt_all LIMIT {int(limit)})"
     select = select_sql(model, session.dialect, some, version=0, columns=rows.columns, carry=carry)
     types = session.describe(rows.sql)
+    if rows.side:
+        types = pa.schema((rows.columns[a.name], ARROW_TYPES[a.kind]) for a in attributes)
     answers = ["prediction", *probability_columns(model.classes, session.dialect)]
     fields = [(name, pa.string() if name == "prediction" else pa.float64()) for name in answers]
     fields += [

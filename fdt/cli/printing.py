@@ -55,7 +55,7 @@ def table(records: Sequence[Mapping[str, Any]], exact: bool = False) -> None:
     if records:
         names = [n for n in records[0] if exact or any(each.get(n) is not None for each in records)]
         rows = [[each.get(name) for name in names] for each in records]
-        grid(names, [[str(v) for v in row] for row in rows] if exact else rows)
+        grid(names, [["NULL" if v is None else str(v) for v in r] for r in rows] if exact else rows)
 
 
 def grid(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

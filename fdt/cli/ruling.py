@@ -1,5 +1,6 @@
 """Commands for the human in the loop: review and rulings."""
 
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,7 @@ def review(context: Context, name: str, limit: int, output: Path | None, as_json
         write_rows(listed.to_reader(), output)
         line = f"Wrote {counted(len(listed), 'decision')} to {output}. Fill in the column `label`."
         show({"rows": len(listed), "output": output}, as_json, lambda _: click.echo(line))
-    elif as_json or click.get_text_stream("stdout").isatty():
+    elif as_json or sys.stdout.isatty():
         show(listed.to_pylist(), as_json, _print_review)
     else:
         write_rows(listed.to_reader(), None)

@@ -60,8 +60,9 @@ class Layout:
             Attribute(each["name"], Kind(each["kind"]), Role(each["role"]), bool(each["absolute"]))
             for each in values["attributes"]
         )
-        missing = values["missing"] and tuple(values["missing"])
-        return cls(**values | {"attributes": attributes, "missing": missing})
+        spellings = {k: tuple(v) if isinstance(v, list) else v for k, v in values.items()}
+        arguments: dict[str, Any] = spellings | {"attributes": attributes}
+        return cls(**arguments)
 
     def having(self, role: Role) -> tuple[Attribute, ...]:
         return tuple(attribute for attribute in self.attributes if attribute.role is role)
@@ -73,6 +74,10 @@ class Layout:
     @property
     def key(self) -> Attribute | None:
         return next(iter(self.having(Role.KEY)), None)
+
+    @property
+    def key_name(self) -> str | None:
+        return self.key.name if self.key else None
 
     @property
     def weight(self) -> Attribute | None:

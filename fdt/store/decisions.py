@@ -163,9 +163,9 @@ def find(tables: Tables, row_id: str | None, number: int | None) -> Decision | N
         )
         fields = (DECISION, VERSION, PREDICTION, pa.field("fdt_decided_at", pa.timestamp("us")))
         if found := each.read_all(source, each.load.columns, *fields):
-            values = [column[0].as_py() for column in found.columns]
+            row_id, *_, number, version, prediction, time = (c[0].as_py() for c in found.columns)
             inputs = found.select(range(len(each.load.columns)))
-            return Decision(values[-4], values[0], *values[-3:], inputs, each.load)
+            return Decision(number, row_id, version, prediction, time, inputs, each.load)
     if number:
         on_row = "" if row_id is None else f" on row {row_id}"
         raise FdtError(

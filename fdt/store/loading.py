@@ -119,9 +119,8 @@ def _numberer(new: Tables, old: Tables | None) -> Numberer | None:
 def _carry_history(old: Tables, new: Tables) -> int | None:
     """Apply the rulings again and copy the cases. Returns how many, if they came over whole."""
     rulings.replay(old, new)
-    if not new.carried(new.load.key, old):
+    if not (key := new.carried(new.load.key, old, "c.")):
         return None
-    key = new.carried(new.load.key, old, "c.")
     wanted = f"{key} NOT IN (SELECT {new.key} FROM {new.name('cases')})"
     if new.load.key == ROW_NUMBER:
         # The rest came from the source that is being replaced, as its rows without a label.

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 import pymysql
@@ -53,7 +53,7 @@ class MySQLSession(Session):
     integer_sql = "CAST({} AS SIGNED)"
 
     def __init__(self, connection: sa.Connection) -> None:
-        self._native: Any = connection.connection.dbapi_connection
+        self._native = cast(Any, connection.connection.dbapi_connection)
         flavour = "mariadb" if "MariaDB" in self._native.server_version else "mysql"
         super().__init__(connection, DIALECTS[flavour])
         self._collation = COLLATIONS[flavour]

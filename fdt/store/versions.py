@@ -47,7 +47,7 @@ class Version:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Version":
-        return cls(**values | {"trained_at": datetime.fromisoformat(values["trained_at"])})
+        return replace(cls(**values), trained_at=datetime.fromisoformat(values["trained_at"]))
 
 
 _JSON_FIELDS = ("settings", "ignored")

@@ -7,7 +7,7 @@ from sqlalchemy.dialects import mysql
 revision = "r0001"
 down_revision = None
 
-INTEGER, BIGINT, DOUBLE, FLAG = sa.Integer(), sa.BigInteger(), sa.Double(), sa.Boolean()
+INTEGER, BIGINT, DOUBLE, FLAG = sa.Integer(), sa.BigInteger(), sa.Double[float](), sa.Boolean()
 WORD, LABEL = sa.String(64), sa.String(255)
 TEXT = sa.Text().with_variant(mysql.MEDIUMTEXT(), "mysql")
 TIME = sa.DateTime().with_variant(mysql.DATETIME(fsp=6), "mysql")
