@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
-from fdt.data.features import Feature
+from fdt.data.features import Feature, Part
 from fdt.export.charts import DASHES, Histogram, membership_chart
 from fdt.export.report_colours import Colours
 from fdt.model.building import node_totals
@@ -17,7 +17,7 @@ from fdt.model.wording import branch_text, category_degrees
 
 _BINS = 36
 _MOST_RAMPS = 3
-_MOST_CATEGORIES = 10
+_MOST_CATEGORIES = 12
 # Bars leave out this share of the rows at each end, so that outliers do not squeeze the rest.
 _TAIL = 0.005
 
@@ -79,7 +79,9 @@ def _category_panel(
 ) -> Panel:
     rows = np.bincount(values.astype(np.int64), minlength=len(feature.categories))
     commonest = np.lexsort((-rows, np.arange(len(rows)) != marked))[:_MOST_CATEGORIES]
-    commonest = commonest[np.argsort(-rows[commonest], kind="stable")]
+    # Weekdays and months keep the calendar's order.
+    order = -rows[commonest] if feature.part is Part.CATEGORY else commonest
+    commonest = commonest[np.argsort(order, kind="stable")]
     # A split with a branch for each category has no memberships worth showing.
     branches = [model.first_child[split] for split in splits[:1] if model.n_children[split] == 2]
     degrees = category_degrees(model, branches) if branches else None
