@@ -3,7 +3,7 @@
 import numpy as np
 
 from fdt.kernels import kernel
-from fdt.learn.geometric.columns import tally
+from fdt.learn.geometric.columns import PRIOR_ROWS, tally
 from fdt.learn.geometric.rows import Rows, Subset
 from fdt.model.model import NO_CATEGORY
 
@@ -13,7 +13,8 @@ ADDEND = np.dtype(
 )
 MOST_ADDENDS = 96
 
-# For an addend of its own, a category needs this share of the node and this many chance gains.
+# For an addend of its own, a category needs three rows and this share of the node. It must also
+# earn this many chance gains, or more where it is the luckiest of many.
 _RAREST_SHARE = 1 / 64
 _STANDS_OUT = 2.0
 
@@ -115,11 +116,11 @@ def _category_effects(
         if weights[place] > weights[commonest]:
             commonest = place
     effects, count = np.zeros(len(weights)), 0
+    luck = max(_STANDS_OUT, 2 * np.log(len(weights) / 4)) * sample.chance_gain
+    lightest = max(_RAREST_SHARE * sample.total, PRIOR_ROWS + 2.5)
     for place in range(len(weights)):
-        effect, share = scores[place] - scores[commonest], weights[place] / sample.total
-        stands_out = (
-            effect**2 * weights[place] > _STANDS_OUT * sample.chance_gain and share >= _RAREST_SHARE
-        )
+        effect = scores[place] - scores[commonest]
+        stands_out = weights[place] >= lightest and effect**2 * weights[place] > luck
         if stands_out and count < len(addends) and not np.isnan(codes[place]):
             addend = addends[count]
             addend.category, addend.weight = codes[place], effect

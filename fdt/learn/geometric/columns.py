@@ -9,7 +9,7 @@ from fdt.learn.geometric.rows import Rows, Subset, subset_of
 from fdt.learn.geometric.splits import Splits
 
 # A category's class shares are drawn towards the node's as if by this many rows.
-_PRIOR_ROWS = 2.0
+PRIOR_ROWS = 2.0
 
 
 @kernel
@@ -21,7 +21,7 @@ def split_on_columns(
     left, right = np.empty(rows.n_classes), np.empty(rows.n_classes)
     for s in range(len(splits.start)):
         start, stop = splits.start[s], splits.stop[s]
-        node = subset_of(rows, start, stop, stop - start)
+        node = subset_of(rows, start, stop, np.inf)
         n_lines = 0
         for feature in range(len(rows.columns)):
             column = rows.columns[feature]
@@ -92,7 +92,7 @@ def tally(
             weights[place] += bins[place, k]
         for k in range(len(node.totals)):
             surpluses[place, k] = bins[place, k] - weights[place] * node.totals[k] / node.total
-        weights[place] += _PRIOR_ROWS
+        weights[place] += PRIOR_ROWS
     return places, bins, weights, principal_scores(surpluses, weights)
 
 

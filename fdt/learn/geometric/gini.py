@@ -32,7 +32,7 @@ def cut_sorted(
     best, n_before = -1.0, 0
     for i in range(len(line) - 1):
         row = line[i]
-        k, weight = np.uint32(rows.labels[row]), rows.weights[row]
+        k, weight = rows.labels[row], rows.weights[row]
         left_squares += weight * (2 * left[k] + weight)
         right_squares -= weight * (2 * right[k] - weight)
         left[k] += weight
@@ -72,23 +72,27 @@ def cut_bins(bins: np.ndarray, node: Subset) -> tuple[float, int]:
 
 
 @kernel
-def cut_values(values: np.ndarray, node: Subset, zooms: int) -> tuple[float, float]:
-    """The best gain and cut of unsorted values, from a histogram that zooms in on its best edge."""
+def cut_values(values: np.ndarray, node: Subset) -> tuple[float, float, float]:
+    """Roughly the best cut of unsorted values: its gain, its place, and how far that may be off."""
     mean = squares = 0.0
     for i in range(len(values)):
         mean += node.weights[i] * values[i]
         squares += node.weights[i] * values[i] ** 2
-    cut = mean / node.total
-    reach = 4 * np.sqrt(max(squares / node.total - cut**2, 1e-12))
+    mean /= node.total
+    return cut_near(values, node, mean, 4 * np.sqrt(max(squares / node.total - mean**2, 1e-12)))
+
+
+@kernel
+def cut_near(
+    values: np.ndarray, node: Subset, centre: float, reach: float
+) -> tuple[float, float, float]:
+    """Like `cut_values`, among the edges of a histogram that extends `reach` from `centre`."""
     n_bins = min(_MOST_BINS, 16 + len(values))
-    gain = NO_GAIN
-    for _ in range(1 + zooms):
-        # Symmetric data has rows at its mean, so no edge should lie there.
-        low, density = cut - 1.003 * reach, n_bins / (2 * reach)
-        bins = np.zeros((n_bins, len(node.totals)))
-        for i in range(len(values)):
-            b = np.uint32(min(max((values[i] - low) * density, 0.0), n_bins - 1.0))
-            bins[b, node.labels[i]] += node.weights[i]
-        gain, n_before = cut_bins(bins, node)
-        cut, reach = low + n_before / density, 2 / density
-    return gain, cut
+    # Symmetric data has rows at its mean, so no edge should lie there.
+    low, density = centre - 1.003 * reach, n_bins / (2 * reach)
+    bins = np.zeros((n_bins, len(node.totals)))
+    for i in range(len(values)):
+        b = np.uint32(min(max((values[i] - low) * density, 0.0), n_bins - 1.0))
+        bins[b, node.labels[i]] += node.weights[i]
+    gain, n_before = cut_bins(bins, node)
+    return gain, low + n_before / density, 2 / density

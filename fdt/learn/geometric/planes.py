@@ -14,14 +14,14 @@ from fdt.learn.geometric.clustering import (
     group_moments,
     project,
 )
-from fdt.learn.geometric.gini import LIGHTEST_SIDE, NO_GAIN, TIED, cut_values
+from fdt.learn.geometric.gini import LIGHTEST_SIDE, NO_GAIN, TIED, cut_near, cut_values
 from fdt.learn.geometric.rows import Rows, Subset, subset_of
 from fdt.learn.geometric.splits import Splits
 from fdt.model.model import PLANE
 
 _FEWEST_ROWS = 10
 # A plane's direction comes from at most about this many rows, and its offset from all.
-_SAMPLE_ROWS = 2048
+_SAMPLE_ROWS = 2048.0
 # The ridge is this, plus half the number of columns per row.
 _LEAST_RIDGE = 0.005
 # What an addend must earn, in chance gains: to stay in its plane, and against a single column.
@@ -46,12 +46,12 @@ def split_on_planes(
         start, stop = splits.start[s], splits.stop[s]
         if stop - start < _FEWEST_ROWS:
             continue
-        node = subset_of(rows, start, stop, stop - start)
+        node = subset_of(rows, start, stop, np.inf)
         if splits.merit[s] >= node.impurity - 2 * _COST_TO_WIN * node.chance_gain:
             continue
         sample = node
         if stop - start > _SAMPLE_ROWS:
-            sample = subset_of(rows, start, stop, np.int64(_SAMPLE_ROWS))
+            sample = subset_of(rows, start, stop, _SAMPLE_ROWS)
         shortlist = shortlists[s, : int(2 * np.sqrt(stop - start))]
         block, bounds = standardise(rows, sample, shortlist, addends[s], place_of)
         if len(block) < 3 or len(sample.totals) < 2:
@@ -73,7 +73,8 @@ def split_on_planes(
         values = read_plane(rows.columns, node.indices, addends[s])
         for i in range(len(values)):
             values[i] += offset
-        gain, cut = cut_values(values, node, np.int64(1))
+        _, cut, reach = cut_values(values, node)
+        gain, cut, _ = cut_near(values, node, cut, reach)
         merit = gain - _COST_TO_WIN * n_addends * node.chance_gain
         if classes_cross:
             cut = 0.0
@@ -105,7 +106,7 @@ def _fit_plane(
     best, best_gain = PARALLEL, NO_GAIN
     for candidate in range(len(planes)):
         project(block, planes[candidate], values[candidate])
-        gain, _ = cut_values(values[candidate], sample, np.int64(0))
+        gain = cut_values(values[candidate], sample)[0]
         if gain > best_gain + TIED:
             best, best_gain = candidate, gain
     if _classes_cross(values, sample, size - 1, max(best_gain, column_merit)):
@@ -116,7 +117,7 @@ def _fit_plane(
         # Among many columns, one more or less hardly shows.
         if n_columns < 8 or (size - 1 - n_columns) % 2 == 0:
             project(block, plane, values[0])
-            merit, _ = cut_values(values[0], sample, np.int64(0))
+            merit = cut_values(values[0], sample)[0]
             for j in range(size - 1):
                 if plane[j] != 0:
                     merit -= _COST_TO_STAY * (bounds[j + 1] - bounds[j]) * sample.chance_gain

@@ -45,8 +45,9 @@ def _prune_by_evidence(tree: Tree, n_features: int, severity: float) -> Tree:
     choices = max(n_features, 1)
     n_columns = np.clip(tree.splits.n_parameters, 1, choices)
     column_nats = np.log(choices) + 0.7 * (n_columns - 1) * np.log(choices / n_columns)
+    category_nats = np.log(2) * np.maximum(tree.splits.n_parameters - choices, 0)
     cut_nats = 1 + np.log1p(weight) / 2
-    return _cut_back(tree, label_nats, np.sqrt(severity) * (column_nats + cut_nats))
+    return _cut_back(tree, label_nats, np.sqrt(severity) * (column_nats + category_nats + cut_nats))
 
 
 def _cut_back(tree: Tree, leaf_costs: np.ndarray, split_costs: np.ndarray) -> Tree:

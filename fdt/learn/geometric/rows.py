@@ -16,7 +16,7 @@ class Rows(NamedTuple):
     """All the rows of one tree."""
 
     columns: np.ndarray  # float64 (features, rows)
-    labels: np.ndarray  # int32
+    labels: np.ndarray  # uint32
     weights: np.ndarray  # float64 with mean 1, so that a sum of weights reads as a number of rows
     draws: np.ndarray  # float64 in [0, 1), for sampling
     n_categories: np.ndarray  # per feature; 0 for a number
@@ -50,7 +50,7 @@ def rows_of(batch: Batch, features: Sequence[Feature], n_classes: int, seed: int
         _sort(columns[feature], line)
     return Rows(
         columns,
-        batch.labels.astype(np.int32),
+        batch.labels.astype(np.uint32),
         with_mean_one(batch.weights),
         uniforms(batch.numbers, seed),
         n_categories,
@@ -70,11 +70,11 @@ def with_mean_one(weights: np.ndarray) -> np.ndarray:
 def _sort(column: np.ndarray, line: np.ndarray) -> None:
     """A radix sort, which skips the many bytes that whole numbers have in common."""
     keys, varying = np.empty(len(column), np.uint64), np.uint64(0)
-    for row, bits in enumerate(column.view(np.uint64)):
+    for i, bits in enumerate(column.view(np.uint64)):
         # Doubles order like their bits, once the negative ones are turned round.
         key = -bits if bits >= _SIGN else bits | _SIGN
-        keys[row] = _GAP if np.isnan(column[row]) else key
-        varying |= keys[row] ^ keys[0]
+        keys[i] = _GAP if np.isnan(column[i]) else key
+        varying |= keys[i] ^ keys[0]
     before = np.empty(len(line), np.uint32)
     for byte in range(8):
         shift = np.uint64(8 * byte)
@@ -83,8 +83,8 @@ def _sort(column: np.ndarray, line: np.ndarray) -> None:
             for i in range(len(line)):
                 before[i] = line[i]
                 starts[np.uint8(keys[i] >> shift) + 1] += 1
-            for digit in range(256):
-                starts[digit + 1] += starts[digit]
+            for i in range(256):
+                starts[i + 1] += starts[i]
             for row in before:
                 digit = np.uint8(keys[row] >> shift)
                 line[starts[digit]] = row
@@ -92,7 +92,7 @@ def _sort(column: np.ndarray, line: np.ndarray) -> None:
 
 
 @kernel
-def subset_of(rows: Rows, start: int, stop: int, most: int) -> Subset:
+def subset_of(rows: Rows, start: int, stop: int, most: float) -> Subset:
     """The rows of a span. Of more than `most`, a reweighted sample with all classes alike."""
     span = rows.order[0, start:stop]
     by_class = np.zeros(rows.n_classes)
