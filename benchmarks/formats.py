@@ -86,7 +86,13 @@ FORMATS = [
     Format("ARFF", ".arff", write_arff, read_arff),
     Format("C4.5", ".data", write_c45, lambda path: pd.read_csv(path, header=None).add_prefix("x")),
     Format("LIBSVM", ".svm", write_libsvm, read_libsvm),
-    Format("Excel", ".xlsx", partial(pd.DataFrame.to_excel, index=False), pd.read_excel, 1 / 8),
+    Format(
+        "Excel",
+        ".xlsx",
+        partial(pd.DataFrame.to_excel, index=False),
+        partial(pd.read_excel, engine="openpyxl"),
+        share_of_rows=1 / 8,
+    ),
 ]
 
 

@@ -129,7 +129,7 @@ class Converter:
         stored = self.spelling.stored
         if self.attribute.role is Role.TARGET:
             text = without(text, stored.unlabelled)
-        if self.attribute.name not in stored.spellings:
+        if not stored.spellings.get(self.attribute.name):
             return text
         known = pa.array(stored.spellings[self.attribute.name])
         alike = known.take(pc.index_in(canonical(text), canonical(known)))

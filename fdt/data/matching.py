@@ -14,7 +14,10 @@ def match_columns(
     """The source, opened again if the set's names show its header better, and each index."""
     names = list(dict.fromkeys(attribute.name for attribute in (*layout.attributes, *required)))
     if raw.reopen and not (raw.has_header and _by_name(raw, names)):
-        raw = raw.reopen(names)
+        again = raw.reopen(names)
+        if again.columns != raw.columns:
+            raw.notes = again.notes  # the caller holds the first, and reports its notes
+            raw = again
     if raw.is_sparse:
         return raw, _by_index(raw, layout)
     found = _by_name(raw, names) if raw.has_header else {}
