@@ -52,6 +52,8 @@ class Splits(NamedTuple):
 class Form(Protocol):
     """One kind of tree: how it scores splits, and how it finishes a round."""
 
+    most_leaves: int
+
     def search(self, outline: Outline, leaves: np.ndarray) -> Splits:
         """Look at the rows, at most once. Leaves left out of the answer wait for a later round."""
 
@@ -65,18 +67,13 @@ class Form(Protocol):
         """Prune, round and count."""
 
 
-class Limits(NamedTuple):
-    rules: int
-    depth: int
-
-
-def grow(form: Form, limits: Limits, progress: Progress) -> Model:
+def grow(form: Form, max_depth: int, progress: Progress) -> Model:
     outline = _new_leaves(np.array([NO_PARENT]), np.array([0]))
     is_open = np.ones(1, bool)
-    while is_open.any() and (n_leaves := len(outline.leaves)) < limits.rules:
+    while is_open.any() and (n_leaves := len(outline.leaves)) < form.most_leaves:
         progress.step("Growing rules", n_leaves)
         splits = form.search(outline, np.flatnonzero(is_open))
-        room = limits.rules - n_leaves
+        room = form.most_leaves - n_leaves
         viable = (splits.merit > 0) & (splits.n_branches - 1 <= room)
         ranked = np.flatnonzero(viable)[np.argsort(-splits.merit[viable], kind="stable")]
         fitting = ranked[np.cumsum(splits.n_branches[ranked] - 1) <= room]
@@ -85,7 +82,7 @@ def grow(form: Form, limits: Limits, progress: Progress) -> Model:
         is_open[splits.leaf[chosen]] = False
         if len(chosen):
             outline = _branched(outline, select(splits, chosen))
-            is_open = np.append(is_open, outline.depth[len(is_open) :] < limits.depth)
+            is_open = np.append(is_open, outline.depth[len(is_open) :] < max_depth)
             form.split(outline, chosen)
     progress.step("Finishing rules", 0)
     return form.finish(outline)

@@ -57,3 +57,17 @@ def dot(_: Any, first: Any, i: Any, second: Any, j: Any, lane: Any) -> Any:
         return builder.fadd(builder.fadd(a, c), builder.fadd(b, d))
 
     return types.float32(first, i, second, j, lane), generate
+
+
+@intrinsic
+def clamp(_: Any, x: Any) -> Any:
+    """`x` held between 0 and 1. Unlike `min` and `max`, this spends nothing on NaN."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result = values[0]
+        for comparison, bound in ((">", 0.0), ("<", 1.0)):
+            limit = ir.FloatType()(bound)
+            result = builder.select(builder.fcmp_ordered(comparison, result, limit), result, limit)
+        return result
+
+    return types.float32(types.float32), generate

@@ -1,7 +1,9 @@
 """The fuzzy learner: picks a form of tree, and has the grower grow it."""
 
 from fdt.learn.fuzzy.binning import preview
-from fdt.learn.fuzzy.grower import Form, Limits, grow
+from fdt.learn.fuzzy.grower import grow
+from fdt.learn.fuzzy.noise import fits_noise
+from fdt.learn.fuzzy.recipe import Recipe, recipe_for
 from fdt.learn.fuzzy.options import FuzzyOptions
 from fdt.learn.fuzzy.placement import written_terms
 from fdt.learn.fuzzy.ramp_form import RampForm
@@ -24,12 +26,18 @@ def learn(source: Source, options: FuzzyOptions, run: Run) -> Model:
     else:
         terms = terms_of(by_feature(options.terms, features), features, seen.columns)
     depth = options.max_depth or _DEPTH
-    form: Form
     if options.classic or options.crisp:
-        limits = Limits(options.max_rules or _TALLY_RULES, depth)
-        form = TallyForm(source, seen, terms, options, limits, run)
-    else:
-        rules = max(_RAMP_RULES, _RAMP_RULES_PER_CLASS * len(source.classes))
-        limits = Limits(options.max_rules or rules, depth)
-        form = RampForm(source, seen, terms, limits, run)
-    return grow(form, limits, run.progress)
+        form = TallyForm(source, seen, terms, options, options.max_rules or _TALLY_RULES, run)
+        return grow(form, depth, run.progress)
+
+    rules = options.max_rules or max(_RAMP_RULES, _RAMP_RULES_PER_CLASS * len(source.classes))
+    recipe = recipe_for(source.n_rows, len(features))
+
+    def grow_ramps(rows: Source, recipe: Recipe = recipe) -> Model:
+        return grow(RampForm(rows, seen, terms, recipe, rules, run), depth, run.progress)
+
+    model = grow_ramps(source)
+    if fits_noise(model, seen, grow_ramps, run.seed):
+        run.progress.note("The columns say little about the class, so only clear splits are kept.")
+        return grow_ramps(source, recipe.strict(len(features)))
+    return model

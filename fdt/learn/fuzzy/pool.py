@@ -61,7 +61,7 @@ class Encoder:
     def bin_inputs(self) -> np.ndarray:
         """The mean input in each bin of each numeric feature."""
         scaled = (self.bins.means - self.centres[:, None]) / self.scales[:, None]
-        return np.clip(scaled, -_FARTHEST, _FARTHEST)
+        return np.clip(scaled, -_FARTHEST, _FARTHEST).astype(np.float32)
 
     def pool(self, batch: Batch, errors: np.ndarray) -> Pool:
         columns = np.ascontiguousarray(batch.columns)

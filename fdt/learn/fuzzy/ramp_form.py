@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from fdt.kernels import in_threads
-from fdt.learn.fuzzy import recipe as recipes
+from fdt.learn.fuzzy.recipe import Recipe
 from fdt.learn.fuzzy.assembly import counted, with_measured_gap_shares
 from fdt.learn.fuzzy.binning import MOST_BINS, bins_of
-from fdt.learn.fuzzy.grower import Limits, Outline, Splits, joined, pruned, select
+from fdt.learn.fuzzy.grower import Outline, Splits, joined, pruned, select
 from fdt.learn.fuzzy.pool import Encoder, Sample, capacity, draw_sample, fill, interest
-from fdt.learn.fuzzy.pruning import weigh_twigs
+from fdt.learn.fuzzy.pruning import Twigs, weigh_twigs
 from fdt.learn.fuzzy.ramp_model import model_of
 from fdt.learn.fuzzy.ramp_search import Grid, find_ramps, new_offers
 from fdt.learn.fuzzy.ramps import CATEGORY, NUMBER, TERMS, new_ramps
@@ -28,13 +28,23 @@ from fdt.model.model import Model
 _LONGEST_FIRST_STEP = 3.0
 _ROWS_WORTH_THREADS = 8192
 _SAMPLES_PER_POOL = 8
+# Growing past a limit on rules and pruning back finds better trees than stopping at it.
+_SURPLUS = 1.0
+_MOST_SURPLUS = 32
 
 
 class RampForm:
     def __init__(
-        self, source: Source, seen: Batch, terms: Mapping[int, Terms], limits: Limits, run: Run
+        self,
+        source: Source,
+        seen: Batch,
+        terms: Mapping[int, Terms],
+        recipe: Recipe,
+        max_rules: int,
+        run: Run,
     ) -> None:
-        self._source, self._limits, self._run = source, limits, run
+        self._source, self._recipe, self._max_rules, self._run = source, recipe, max_rules, run
+        self.most_leaves = max_rules + min(math.ceil(max_rules * _SURPLUS), _MOST_SURPLUS)
         self._n_classes = len(source.classes)
         self._random = np.random.default_rng(run.seed)
         self._threads = run.threads if source.n_rows >= _ROWS_WORTH_THREADS else 1
@@ -47,7 +57,6 @@ class RampForm:
         )
         first_bin = np.cumsum([0, *bins.counts[features]]).astype(np.uint32)
         self._grid = Grid(features, first_bin, bins.is_categorical, self._encoder.bin_inputs())
-        self._recipe = recipes.recipe_for(source.n_rows, len(features), self._n_classes)
         self._pool = fill(source, self._encoder, None, 1.0, self._new_seed())
         self._n_samples = 0
         log_priors = np.log(np.maximum(totals / totals.sum(), 1e-12))
@@ -56,14 +65,11 @@ class RampForm:
     def search(self, outline: Outline, leaves: np.ndarray) -> Splits:
         self._sample = sample = self._draw(outline)
         surveyed = survey(outline, self._ramps, self._pool, sample, leaves, self._threads)
-        error = surveyed.gradients[:, self._n_classes].sum() / sample.weights.sum()
-        self._price = self._recipe.price * (10 * float(error) + 0.1) ** self._recipe.error_power
-        recipe = self._recipe._replace(price=self._price)
         self._offers = offers = new_offers(len(leaves), self._n_classes)
 
         def find(share: int) -> None:
             some = np.arange(share, len(leaves), self._threads)
-            find_ramps(surveyed, self._pool.bins, self._grid, recipe, some, offers)
+            find_ramps(surveyed, self._pool.bins, self._grid, self._recipe, some, offers)
 
         list(in_threads(find, range(self._threads), self._threads))
         n_branches = np.full(len(leaves), 2)
@@ -75,7 +81,7 @@ class RampForm:
         return self._splits
 
     def pace(self, n_leaves: int) -> int:
-        return math.ceil(min(self._recipe.pace * n_leaves, self._limits.rules / 16))
+        return math.ceil(min(self._recipe.pace * n_leaves, self.most_leaves / 16))
 
     def split(self, outline: Outline, chosen: np.ndarray) -> None:
         nodes, offers, ramps = self._splits.leaf[chosen], select(self._offers, chosen), self._ramps
@@ -93,13 +99,25 @@ class RampForm:
         self._tune(outline, self._sample, np.linspace(1, 0, self._recipe.round_steps, False))
 
     def finish(self, outline: Outline) -> Model:
+        while (excess := len(outline.leaves) - self._max_rules) > 0:
+            sample = self._draw(outline)
+            twigs = weigh_twigs(outline, self._ramps, self._pool, sample, self._threads)
+            cheapest = np.argsort(twigs.loss, kind="stable")
+            outline = self._prune(
+                outline, select(twigs, cheapest[: min(excess, 1 + len(cheapest) // 4)])
+            )
+            self._tune(outline, sample, np.linspace(1, 0, self._recipe.round_steps, False))
         rates = np.linspace(1, 0, self._recipe.final_steps, False)
         for stage, some in enumerate(np.array_split(rates, self._recipe.prunings + 1)):
             if len(outline.parent) == 1:
                 break
             sample = self._draw(outline)
             if stage > 0:
-                outline = self._prune(outline, sample)
+                twigs = weigh_twigs(outline, self._ramps, self._pool, sample, self._threads)
+                prices = np.where(twigs.is_unanimous, self._recipe.prune_same, self._recipe.prune)
+                outline = self._prune(
+                    outline, select(twigs, twigs.loss < self._recipe.price * prices)
+                )
             self._tune(outline, sample, some)
         model = model_of(outline, self._ramps, self._encoder, self._source)
         model = with_measured_gap_shares(counted(model, self._source, self._run.threads))
@@ -110,24 +128,20 @@ class RampForm:
 
     def _try_terms(self, outline: Outline, surveyed: Survey) -> None:
         """Where an expert's terms would do better than the best ramp, offer them instead."""
-        splits, room = self._splits, self._limits.rules - len(outline.leaves)
+        splits = self._splits
         is_spent = outline.features_above(splits.leaf, len(self._source.features))
         for feature, terms in self._encoder.terms.items():
             first, count = self._encoder.first_term[feature], len(terms.names)
             degrees = self._pool.inputs[surveyed.sample.rows, first : first + count]
             gains, steps = offer_terms(surveyed, degrees, self._n_classes)
-            merits = gains - self._price * (count - 1)
-            for i in np.flatnonzero(
-                (merits > splits.merit) & ~is_spent[:, feature] & (count <= room + 1)
-            ):
+            merits = gains - self._recipe.price * (count - 1)
+            fits = count <= min(self._max_rules, self.most_leaves - len(outline.leaves) + 1)
+            for i in np.flatnonzero((merits > splits.merit) & ~is_spent[:, feature] & fits):
                 splits.feature[i], splits.n_branches[i], self._steps[i] = feature, count, steps[i]
                 splits.score[i], splits.merit[i] = gains[i], merits[i]
 
-    def _prune(self, outline: Outline, sample: Sample) -> Outline:
-        ramps, recipe = self._ramps, self._recipe
-        twigs = weigh_twigs(outline, ramps, self._pool, sample, self._threads)
-        prices = self._price * np.where(twigs.is_unanimous, recipe.prune_same, recipe.prune)
-        twigs = select(twigs, twigs.loss < prices)
+    def _prune(self, outline: Outline, twigs: Twigs) -> Outline:
+        ramps = self._ramps
         ramps.scores[twigs.node], ramps.class_weights[twigs.node] = (
             twigs.scores,
             twigs.class_weights,
@@ -145,7 +159,10 @@ class RampForm:
             model = model_of(outline, self._ramps, self._encoder, source)
             mean_interest = float(np.average(interest(pool.errors), weights=pool.weights))
             self._pool = fill(source, self._encoder, model, mean_interest, self._new_seed())
-        return draw_sample(self._pool, self._recipe.sample_rows, self._random)
+        size = min(
+            6000 + self._recipe.rows_per_leaf * len(outline.leaves), self._recipe.sample_rows
+        )
+        return draw_sample(self._pool, size, self._random)
 
     def _tune(self, outline: Outline, sample: Sample, rates: np.ndarray) -> None:
         tune(outline, self._ramps, self._pool, sample, self._recipe, rates, self._random)

@@ -37,7 +37,7 @@ class Offers(NamedTuple):
     """The best ramp of each leaf."""
 
     feature: np.ndarray
-    gain: np.ndarray
+    gain: np.ndarray  # as if the sampled rows all weighed 1
     net_gain: np.ndarray  # less fees, and less the price
     knobs: np.ndarray
     usual_log_width: np.ndarray
@@ -98,7 +98,7 @@ def find_ramps(
         np.empty(MOST_BINS),
         np.empty(MOST_BINS),
         np.empty((n_classes, MOST_BINS)),
-        np.zeros(MOST_BINS),
+        np.zeros(MOST_BINS, np.float32),
         np.empty(n_classes),
     )
     size = _MOST_CANDIDATES
@@ -115,13 +115,13 @@ def find_ramps(
     drifts = np.empty(n_classes)
     for leaf in leaves:
         total, noise = _sum_leaf(survey, leaf, drifts, profile.shares)
-        price = recipe.price * noise
+        unit = noise**recipe.noise_power
         if total < _EMPTY:
             continue
         _fill_histogram(survey, leaf, bins, grid, histogram)
         for j, feature in enumerate(grid.features):
             cells = histogram[grid.first_bin[j] : grid.first_bin[j + 1]]
-            fee = 1.0
+            fee = recipe.price
             if grid.is_categorical[feature]:
                 freedom = _find_effects(cells, drifts, recipe.category_prior, profile)
                 fee += recipe.category_fee * max(0.0, freedom - 2)
@@ -132,8 +132,9 @@ def find_ramps(
                 continue
             usual = recipe.width * _deviation(profile, count)
             listed = _list_candidates(profile, count, usual, fee, recipe, candidates)
-            if _offer_best(profile, count, total, candidates, listed, price, recipe, offers, leaf):
+            if _offer_best(profile, count, total, candidates, listed, unit, recipe, offers, leaf):
                 offers.feature[leaf] = feature
+                offers.gain[leaf] /= noise
                 log_width = offers.knobs[leaf, LOG_WIDTH]
                 offers.usual_log_width[leaf] = max(np.log(usual + 1e-30), log_width)
                 for b in range(MOST_BINS):
@@ -164,7 +165,7 @@ def _sum_leaf(
     for k in range(n_classes):
         drifts[k] /= total
         shares[k] /= 2 * total
-    return total, np.sqrt(weighted / total)
+    return total, weighted / total
 
 
 @fast_kernel
@@ -254,7 +255,7 @@ def _list_candidates(
         above = beyond if i == count - 1 else inputs[i + 1]
         width = (above - inputs[i]) / 2
         candidates.centres[i], candidates.widths[i] = inputs[i] + width, width
-        candidates.fees[i] = fee + recipe.crisp_fee if width > 1e-7 * abs(above) else np.inf
+        candidates.fees[i] = fee + recipe.sharp_fee if width > 1e-7 * abs(above) else np.inf
         candidates.masses[i] = candidates.squares[i] = mass
         mass += curvatures[i]
     for k in range(n_classes):
@@ -267,7 +268,7 @@ def _list_candidates(
         latest = -np.inf
         for cut in range(count - 1):
             centre = candidates.centres[cut]
-            if centre - latest < _STRIDE * usual or width <= 0 or extra > 50:
+            if centre - latest < _STRIDE * usual or width <= 0:
                 continue
             latest, mass, square = centre, 0.0, 0.0
             for i in range(count):
@@ -293,7 +294,7 @@ def _offer_best(
     total: float,
     candidates: _Candidates,
     listed: int,
-    price: float,
+    unit: float,
     recipe: Recipe,
     offers: Offers,
     leaf: int,
@@ -316,7 +317,7 @@ def _offer_best(
                 gains[c] += 0.5 * slope * slope / (class_share * spreads[c] + RIDGE)
         best, gap_fee = -1, recipe.gap_fee if way else 0.0
         for c in range(listed):
-            net_gain = gains[c] - price * (candidates.fees[c] + gap_fee)
+            net_gain = gains[c] - unit * (candidates.fees[c] + gap_fee)
             if net_gain > offers.net_gain[leaf]:
                 best, offers.net_gain[leaf] = c, net_gain
         if best >= 0:

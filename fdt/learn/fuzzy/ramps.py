@@ -7,7 +7,7 @@ import numpy as np
 from fdt.kernels import fast_kernel
 from fdt.learn.fuzzy.binning import MOST_BINS
 from fdt.learn.fuzzy.grower import Outline
-from fdt.learn.fuzzy.lanes import LANES, add_scaled, padded
+from fdt.learn.fuzzy.lanes import LANES, add_scaled, clamp, padded
 from fdt.learn.fuzzy.pool import Pool, Sample
 
 # What a split reads.
@@ -43,9 +43,8 @@ class Trail(NamedTuple):
     starts: np.ndarray  # per node, its first visit
     stops: np.ndarray
     rows: np.ndarray  # per visit, an index into the sample
-    origins: np.ndarray  # per visit, the same row's visit to the parent
     strengths: np.ndarray
-    rights: np.ndarray  # per visit to a ramp, the membership in its right branch
+    rights: np.ndarray  # per visit to a ramp, the membership in its right branch; negated for a gap
     gradients: np.ndarray  # per row: the loss's slope in each class's score, then its curvature
 
 
@@ -74,7 +73,6 @@ def new_trail(ramps: Ramps, n_rows: int, n_visits: int) -> Trail:
         np.empty(n_nodes, np.uint32),
         np.empty(n_nodes, np.uint32),
         np.empty(n_visits, np.uint32),
-        np.empty(n_visits, np.uint32),
         np.empty(n_visits, np.float32),
         np.empty(n_visits, np.float32),
         np.empty((n_rows, n_lanes), np.float32),
@@ -83,14 +81,22 @@ def new_trail(ramps: Ramps, n_rows: int, n_visits: int) -> Trail:
 
 @fast_kernel
 def follow(
-    outline: Outline, ramps: Ramps, pool: Pool, sample: Sample, jitter: np.ndarray, trail: Trail
+    outline: Outline,
+    ramps: Ramps,
+    pool: Pool,
+    sample: Sample,
+    jitter: np.ndarray,
+    faintest: float,
+    trail: Trail,
 ) -> Trail:
     """Pass a sample through the tree, and note its errors in the pool.
 
     Row `i` is moved along input `j` by `jitter[i + j]` half-widths. The result is `trail`,
     or a longer one if that had no room.
     """
-    while not _descend(outline, ramps, pool.inputs, sample.rows, jitter, trail):
+    while not _descend(
+        outline, ramps, pool.inputs, sample.rows, jitter, np.float32(faintest), trail
+    ):
         trail = new_trail(ramps, len(sample.rows), 2 * len(trail.rows))
     _blend(outline, ramps.scores, trail)
     _differentiate(pool, sample, ramps.class_weights.shape[1], trail.gradients)
@@ -104,10 +110,11 @@ def _descend(
     inputs: np.ndarray,
     pool_rows: np.ndarray,
     jitter: np.ndarray,
+    faintest: np.float32,
     trail: Trail,
 ) -> bool:
     """Every visit is written, and kept only if it has strength: the loops do not branch."""
-    starts, stops, rows, origins, strengths, rights, _ = trail
+    starts, stops, rows, strengths, rights, _ = trail
     for i in range(len(pool_rows)):
         rows[i], strengths[i] = i, ONE
     starts[0] = 0
@@ -124,7 +131,7 @@ def _descend(
                 starts[child + term] = free
                 for i in range(start, stop):
                     degree = inputs[pool_rows[rows[i]], column + term]
-                    rows[free], origins[free], strengths[free] = rows[i], i, strengths[i] * degree
+                    rows[free], strengths[free] = rows[i], strengths[i] * degree
                     free += np.uint64(degree > 0)
                 stops[child + term] = free
             continue
@@ -132,21 +139,36 @@ def _descend(
         slope = HALF * np.exp(np.float32(-ramps.knobs[node, LOG_WIDTH]))
         gap_share = np.float32(ramps.knobs[node, GAP_SHARE])
         is_category = ramps.kind[node] == CATEGORY
+        # Three short loops run faster than one: no load waits for the place of a store.
+        for i in range(start, stop):
+            x = inputs[pool_rows[rows[i]], column]
+            if is_category:
+                x = ramps.effects[node, np.uint32(x)]
+            rights[i] = HALF + (x - centre) * slope + HALF * jitter[rows[i] + column]
+        for i in range(start, stop):
+            rights[i] = _right_membership(rights[i], gap_share, strengths[i], faintest)
         left, right = free, free + np.uint64(stop - start)
         starts[child], starts[child + 1] = left, right
         for i in range(start, stop):
-            row, strength = rows[i], strengths[i]
-            x = inputs[pool_rows[row], column]
-            if is_category:
-                x = ramps.effects[node, np.uint32(x)]
-            degree = min(max(HALF + (x - centre) * slope + HALF * jitter[row + column], ZERO), ONE)
-            rights[i] = degree = gap_share if np.isnan(x) else degree
-            rows[left], origins[left], strengths[left] = row, i, strength * (ONE - degree)
-            rows[right], origins[right], strengths[right] = row, i, strength * degree
+            row, strength, degree = rows[i], strengths[i], abs(rights[i])
+            rows[left], strengths[left] = row, strength * (ONE - degree)
+            rows[right], strengths[right] = row, strength * degree
             left += np.uint64(degree < ONE)
             right += np.uint64(degree > ZERO)
         stops[child], stops[child + 1], free = left, right, right
     return True
+
+
+@fast_kernel
+def _right_membership(
+    height: np.float32, gap_share: np.float32, strength: np.float32, faintest: np.float32
+) -> np.float32:
+    """As `Trail.rights` holds it. A share of a row below `faintest` joins the other side."""
+    degree = clamp(gap_share if np.isnan(height) else height)
+    least = HALF * strength if HALF * strength < faintest else faintest
+    degree = ONE if strength - strength * degree < least else degree
+    degree = ZERO if strength * degree < least else degree
+    return -degree if np.isnan(height) else degree
 
 
 @fast_kernel

@@ -6,7 +6,7 @@ from fdt.data.features import Part
 
 # Steps that people count in, from the coarsest down to the unit that a time is printed in.
 _STEPS = {Part.CLOCK: (3600.0, 1800.0, 900.0, 300.0, 60.0), Part.DAY: (1.0,)}
-_RAMP_TOLERANCE = 0.04
+_RAMP_TOLERANCE = 0.02
 _MOST_DIGITS = 300
 
 
@@ -28,6 +28,15 @@ def round_breakpoints(values: np.ndarray, widths: np.ndarray, part: Part) -> np.
         unit = _STEPS[part][-1]
         tolerance = np.maximum(tolerance, 0.51 * unit * (widths > 0.999 * unit))
     return roundest(values, tolerance, part)
+
+
+def round_cut(middles: np.ndarray, clearances: np.ndarray, part: Part) -> np.ndarray:
+    """Move sharp cuts within the empty room around them. A value equal to a cut is below it."""
+    rounded = roundest(middles, clearances / 2, part)
+    if part in _STEPS:
+        whole = rounded // _STEPS[part][-1] * _STEPS[part][-1]
+        return np.where(whole >= middles - clearances, whole, rounded)
+    return rounded
 
 
 def _to_digits(values: np.ndarray, digits: np.ndarray) -> np.ndarray:

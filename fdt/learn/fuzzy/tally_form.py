@@ -10,10 +10,10 @@ import numpy as np
 from fdt.learn.fuzzy import divisions
 from fdt.learn.fuzzy.assembly import counted, in_node_order, set_categories, set_terms, summed
 from fdt.learn.fuzzy.binning import MOST_BINS, bins_of
-from fdt.learn.fuzzy.grower import Limits, Outline, Splits
+from fdt.learn.fuzzy.grower import Outline, Splits
 from fdt.learn.fuzzy.measures import DIGITS, shares_of
 from fdt.learn.fuzzy.options import FuzzyOptions
-from fdt.learn.fuzzy.rounding import roundest
+from fdt.learn.fuzzy.rounding import round_cut
 from fdt.learn.fuzzy.tallies import TOTAL, Cells
 from fdt.learn.fuzzy.terms import Terms
 from fdt.learn.source import Batch, Source
@@ -51,10 +51,11 @@ class TallyForm:
         seen: Batch,
         terms: Mapping[int, Terms],
         options: FuzzyOptions,
-        limits: Limits,
+        max_rules: int,
         run: Run,
     ) -> None:
-        self._source, self._options, self._limits, self._run = source, options, limits, run
+        self._source, self._options, self._run = source, options, run
+        self.most_leaves = max_rules
         given = {name: getattr(options, name) for name in Thresholds._fields}
         self._thresholds = (_CRISP if options.crisp else _CLASSIC)._replace(
             **{name: float(value) for name, value in given.items() if value is not None}
@@ -84,7 +85,7 @@ class TallyForm:
         features, gains = np.zeros(len(leaves), np.int64), np.zeros(len(leaves))
         ranks = np.full(len(leaves), -np.inf)
         self._branches = branches = np.zeros((len(leaves), MOST_BINS), np.int64)
-        room = self._limits.rules - len(outline.leaves)
+        room = self.most_leaves - len(outline.leaves)
         for feature, divide in self._ways.items():
             some = np.flatnonzero(may_split & ~is_spent[:, feature])
             found = divide(sums[some, cells.of(feature)], measure)
@@ -98,7 +99,7 @@ class TallyForm:
         return self._splits
 
     def pace(self, n_leaves: int) -> int:
-        return max(1, self._limits.rules // 16)
+        return max(1, self.most_leaves // 16)
 
     def split(self, outline: Outline, chosen: np.ndarray) -> None:
         for i in chosen:
@@ -139,7 +140,7 @@ class TallyForm:
                     members.append(set_categories(nodes, child + branch, 1.0 * (taken == branch)))
             else:
                 last = feature, [branches.argmax()]
-                cut = roundest(bins.tops[last], bins.clearances[last] / 2, features[feature].part)
+                cut = round_cut(bins.tops[last], bins.clearances[last], features[feature].part)
                 set_ramps(nodes, np.array([child]), cut, cut)
             nodes.gap_share[child : child + len(gap_shares)] = gap_shares
         zeros = np.zeros((len(outline.leaves), len(self._source.classes)))

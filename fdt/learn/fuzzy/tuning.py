@@ -4,10 +4,9 @@ import numpy as np
 
 from fdt.kernels import fast_kernel
 from fdt.learn.fuzzy.grower import Outline
-from fdt.learn.fuzzy.lanes import LANES, add_scaled, dot
+from fdt.learn.fuzzy.lanes import LANES, add_scaled, clamp, dot
 from fdt.learn.fuzzy.pool import Pool, Sample
 from fdt.learn.fuzzy.ramps import (
-    CATEGORY,
     CENTRE,
     GAP_SHARE,
     HALF,
@@ -44,12 +43,13 @@ def tune(
 ) -> None:
     """Take one step for each entry of `rates`, on a small batch of the sample each."""
     n_rows = len(sample.rows)
-    size = min(max(n_rows // 8, 32), recipe.batch_rows, n_rows)
+    size = min(max(int(n_rows * recipe.batch_share), 32), recipe.batch_rows, n_rows)
     n_epochs = -(-len(rates) * size // n_rows)
     order = random.permuted(np.tile(np.arange(n_rows), (n_epochs, 1)), axis=1).ravel()
     order = order[: len(rates) * size]
     batches = Sample(sample.rows[order], sample.weights[order] * np.float32(n_rows / size))
     noise = random.triangular(-1, 0, 1, size + pool.inputs.shape[1] + len(rates))
+    noise[random.random(len(noise)) < recipe.dropout] = np.nan
     _take_steps(outline, ramps, pool, batches, (recipe.jitter * noise).astype("f"), rates, recipe)
 
 
@@ -65,12 +65,13 @@ def _take_steps(
 ) -> None:
     size = len(batches.rows) // len(rates)
     trail = new_trail(ramps, size, USUAL_VISITS * size)
-    slopes = np.empty(ramps.squares.shape)
+    values, slopes = np.zeros(0, np.float32), np.empty(ramps.squares.shape)
     for step, rate in enumerate(rates):
         start, stop = step * size, (step + 1) * size
         batch = Sample(batches.rows[start:stop], batches.weights[start:stop])
-        trail = follow(outline, ramps, pool, batch, jitter[step:], trail)
-        values = np.empty(len(trail.rows), np.float32)
+        trail = follow(outline, ramps, pool, batch, jitter[step:], recipe.faintest, trail)
+        if len(values) <= len(trail.rows):
+            values = np.zeros(len(trail.rows) + 1, np.float32)
         _leaf_slopes(outline, ramps, pool, batch, trail, recipe, values, slopes)
         _ramp_slopes(outline, ramps, pool, batch, trail, recipe, values, slopes)
         _move(outline, ramps, slopes, rate, recipe)
@@ -128,8 +129,11 @@ def _ramp_slopes(
     values: np.ndarray,
     slopes: np.ndarray,
 ) -> None:
-    """Carry `values` up from the leaves, finding the loss's slope in each ramp's knobs."""
-    starts, stops, rows, origins, strengths, rights, _ = trail
+    """Carry `values` up from the leaves, finding the loss's slope in each ramp's knobs.
+
+    A child lists its visits in its parent's order, so a cursor finds them.
+    """
+    starts, stops, rows, strengths, rights, _ = trail
     blur_cost = np.float32(recipe.blur_cost)
     for node in range(len(starts) - 1, -1, -1):
         start, stop, child = starts[node], stops[node], outline.first_child[node]
@@ -139,32 +143,29 @@ def _ramp_slopes(
             for i in range(start, stop):
                 values[i] = 0
             for term in range(outline.n_children[node]):
-                for j in range(starts[child + term], stops[child + term]):
-                    degree = pool.inputs[batch.rows[rows[j]], ramps.input[node] + term]
-                    values[origins[j]] += degree * values[j]
+                below = starts[child + term]
+                for i in range(start, stop):
+                    degree = pool.inputs[batch.rows[rows[i]], ramps.input[node] + term]
+                    if degree > 0:
+                        values[i] += degree * values[below]
+                        below += 1
             continue
-        # The children list their visits in the parent's order, so two cursors find them.
         left, right = np.uint64(starts[child]), np.uint64(starts[child + 1])
-        by_centre = by_width = by_gap = ZERO
-        column, is_category = ramps.input[node], ramps.kind[node] == CATEGORY
+        by_centre = by_width = by_all = ZERO
         for i in range(start, stop):
-            degree = rights[i]
-            goes_left, goes_right = degree < ONE, degree > ZERO
-            low = values[left] if goes_left else ZERO
-            high = values[right] if goes_right else ZERO
-            left += np.uint64(goes_left)
-            right += np.uint64(goes_right)
-            values[i] = low + degree * (high - low)
+            # On a side that the row does not take, this reads some value and gives it no weight.
+            degree, low, high = abs(rights[i]), values[left], values[right]
+            left += np.uint64(degree < ONE)
+            right += np.uint64(degree > ZERO)
+            values[i] = (ONE - degree) * low + degree * high
             blur = blur_cost * batch.weights[rows[i]] * (ONE - degree - degree)
-            slope = strengths[i] * (high - low + blur) * np.float32(goes_left & goes_right)
-            x = pool.inputs[batch.rows[rows[i]], column]
-            if np.isnan(x) or (is_category and x == 0):
-                by_gap += slope
-            else:
-                by_centre -= HALF * slope
-                by_width -= (degree - HALF) * slope
+            slope = strengths[i] * (high - low + blur) * np.ceil(degree * (ONE - degree))
+            known = slope * clamp(np.ceil(rights[i]))
+            by_all += slope
+            by_centre -= HALF * known
+            by_width -= (degree - HALF) * known
         excess = ramps.knobs[node, LOG_WIDTH] - ramps.usual_log_width[node]
-        slopes[node, CENTRE], slopes[node, GAP_SHARE] = by_centre, by_gap
+        slopes[node, CENTRE], slopes[node, GAP_SHARE] = by_centre, by_all + 2 * by_centre
         slopes[node, LOG_WIDTH] = by_width + recipe.width_pull * min(max(excess, -1.0), 1.0)
 
 
@@ -189,7 +190,7 @@ def _move(outline: Outline, ramps: Ramps, slopes: np.ndarray, rate: float, recip
             log_width, usual = knobs[node, LOG_WIDTH], ramps.usual_log_width[node]
             knobs[node, CENTRE] -= recipe.centre_rate * np.exp(log_width) * slopes[node, CENTRE]
             log_width -= recipe.width_rate * slopes[node, LOG_WIDTH]
-            knobs[node, LOG_WIDTH] = min(max(log_width, usual + _NARROWEST), usual + _WIDEST)
+            knobs[node, LOG_WIDTH] = min(max(log_width, usual + _NARROWEST), usual + recipe.widest)
             gap_share = knobs[node, GAP_SHARE] - recipe.gap_rate * slopes[node, GAP_SHARE]
             knobs[node, GAP_SHARE] = min(max(gap_share, 0.0), 1.0)
 
