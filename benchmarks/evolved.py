@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks import harness
 from benchmarks.harness import Split, Target
-from fdt.api.estimators import EvolvedTreeClassifier
+from fdt import EvolvedTreeClassifier
 
 PARITY_TARGETS = {"xor1": 0.99, "xor2": 0.98, "xor3": 0.74, "par1": 0.995, "par2": 0.98}
 # gatree takes minutes on anything larger.

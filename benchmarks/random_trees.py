@@ -7,7 +7,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 from benchmarks import harness
 from benchmarks.harness import Split, Target
-from fdt.api.estimators import RandomTreesClassifier
+from fdt import RandomTreesClassifier
 
 COLUMNS = {
     "accuracy": "{:.2%}",

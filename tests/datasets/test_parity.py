@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from fdt.datasets.parity import RECIPES
 
 FORMULAS = {

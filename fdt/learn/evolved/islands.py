@@ -8,6 +8,7 @@ from fdt.kernels import kernel
 from fdt.learn.evolved.bitsets import Bitsets
 from fdt.learn.evolved.genomes import NEW_LEAF, START, copy_tree, settle
 from fdt.learn.evolved.operators import below, cross, mutate
+from fdt.model.model import TIE
 
 _TOURNAMENT = 3
 _ANOTHER_MUTATION = 0.4
@@ -28,6 +29,7 @@ class Breeding(NamedTuple):
     crossover_rate: float
     mutation_rate: float
     size_preference: float
+    feature_price: float  # in accuracy
 
 
 class Island(NamedTuple):
@@ -36,7 +38,7 @@ class Island(NamedTuple):
     genomes: np.ndarray  # (trees, genes)
     payoffs: np.ndarray  # per tree, or _UNSCORED
     champions: np.ndarray  # genomes: in row `i`, the most accurate tree seen with `i + 1` leaves
-    accuracies: np.ndarray  # per champion, or 0 where there is none
+    accuracies: np.ndarray  # per champion, less the price of its features; or 0 where there is none
 
 
 def stumps(bitsets: Bitsets, size: int, max_leaves: int, random: np.random.Generator) -> np.ndarray:
@@ -80,6 +82,7 @@ def breed(
     # A child may outgrow the limit, since settling shrinks it again.
     child, spare = np.empty(2 * n_genes + 1, np.int32), np.empty(6 * n_genes + 4, np.int32)
     masks = np.empty((n_genes + 2, len(rows)), np.uint64)
+    is_used = np.zeros(len(bitsets.feature_bounds), np.bool_)
     for _ in range(generations):
         best = START
         for i in range(size):
@@ -104,7 +107,9 @@ def breed(
                 payoffs[i] = parent_payoffs[parent]
             else:
                 copy_tree(spare, genomes[i])
-                leaves, accuracy = (length + 1) // 2, right / island.weight
+                leaves = (length + 1) // 2
+                n_features = _count_features(spare[:length], bitsets.feature_of, is_used)
+                accuracy = max(right / island.weight - breeding.feature_price * n_features, TIE)
                 payoffs[i] = _payoff(accuracy, leaves, breeding.size_preference)
                 if accuracy > island.accuracies[leaves - 1]:
                     island.accuracies[leaves - 1] = accuracy
@@ -112,6 +117,20 @@ def breed(
             for elder in range(i):
                 if payoffs[elder] == payoffs[i]:
                     payoffs[i] *= _CROWDING
+
+
+@kernel
+def _count_features(genes: np.ndarray, feature_of: np.ndarray, is_used: np.ndarray) -> int:
+    """How many features a tree reads. `is_used` is all false, before and after."""
+    count = 0
+    for gene in genes:
+        if gene >= 0:
+            count += not is_used[feature_of[gene]]
+            is_used[feature_of[gene]] = True
+    for gene in genes:
+        if gene >= 0:
+            is_used[feature_of[gene]] = False
+    return count
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Evolved trees (Papagelis and Kalles, 2001): a genetic search for a small, accurate tree."""
 
-from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -12,8 +12,7 @@ from fdt.learn.evolved.search import Search
 from fdt.learn.source import Batch, Source, sample
 from fdt.learn.training import Run
 from fdt.learn.weighting import costs_of
-from fdt.model.inference import leaf_counts
-from fdt.model.model import NO_PARENT, Model
+from fdt.model.model import LEAF, Model
 
 _SEARCHED_ROWS = 16_384
 # A leaf's shares lean towards its parent's by this many rows, so that none claims certainty.
@@ -32,15 +31,14 @@ def learn(source: Source, options: EvolvedOptions, run: Run) -> Model:
     if len(trees) < options.trees:
         run.progress.note(f"The search found only {len(trees)} of {options.trees} different trees.")
 
-    sampled = [crisp.count_leaves(tree, rows, len(source.classes)) for tree in trees]
-    blank = np.zeros_like(np.concatenate(sampled))
-    model = crisp.to_model(source, trees, scores=blank, counts=blank)
-    _spread_unmet_gaps(model, np.concatenate(list(map(crisp.node_counts, trees, sampled))), rows)
-    counts = sum(source.map(lambda b: leaf_counts(model, b.columns, b.labels, b.weights)), blank)
-    by_tree = np.split(counts, np.searchsorted(model.leaves, model.roots[1:]))
-    pull = _PULL * by_tree[0].sum() / source.n_rows
-    shares = [crisp.leaf_shares(tree, own, pull) for tree, own in zip(trees, by_tree, strict=True)]
-    return replace(model, scores=np.concatenate(shares), counts=counts)
+    n_classes = len(source.classes)
+    for tree in trees:
+        _direct_unmet_gaps(tree, rows, n_classes)
+    batches = source.map(lambda batch: [crisp.count_leaves(t, batch, n_classes) for t in trees])
+    counts = reduce(lambda sums, more: list(map(np.add, sums, more)), batches)
+    pull = _PULL * counts[0].sum() / source.n_rows
+    shares = [crisp.leaf_shares(tree, own, pull) for tree, own in zip(trees, counts, strict=True)]
+    return crisp.to_model(source, trees, np.concatenate(shares), np.concatenate(counts))
 
 
 def _search(source: Source, rows: Batch, options: EvolvedOptions, run: Run) -> list[Tree]:
@@ -58,10 +56,9 @@ def _search(source: Source, rows: Batch, options: EvolvedOptions, run: Run) -> l
     return Search(rows, layout, questions, bitsets, options, run).best_trees()
 
 
-def _spread_unmet_gaps(model: Model, node_counts: np.ndarray, rows: Batch) -> None:
-    """Where the search met no gap in a column, let one take both branches by their weight."""
-    nodes, weights = model.nodes, node_counts.sum(axis=1)
-    branches = np.flatnonzero(nodes.parent != NO_PARENT)
-    has_gaps = np.isnan(rows.columns).any(axis=1)
-    branches = branches[~has_gaps[nodes.feature[nodes.parent[branches]]]]
-    nodes.gap_share[branches] = weights[branches] / weights[nodes.parent[branches]]
+def _direct_unmet_gaps(tree: Tree, rows: Batch, n_classes: int) -> None:
+    """Where the search met no gap in a numeric column, send one to the heavier branch."""
+    weights = crisp.node_counts(tree, crisp.count_leaves(tree, rows, n_classes)).sum(axis=1)
+    splits = np.flatnonzero(tree.feature != LEAF)
+    is_free = ~(tree.equals[splits] | np.isnan(rows.columns[tree.feature[splits]]).any(axis=1))
+    tree.gap_left[splits[is_free]] = (weights[1::2] > weights[2::2])[is_free]

@@ -24,6 +24,9 @@ _PREFERENCES = np.array([32.0, 64, 16, 128, 8, 4, 2, 1])
 _DOUBT = 0.5
 # Parity is reached through large trees that gain nothing yet, so breeding is at least this lenient.
 _LENIENT = 10_000.0
+# Each feature that a tree reads counts as this many wrong rows, since a tree that fits by luck
+# tends to read more of them. On very few rows it counts for less.
+_ROWS_PER_FEATURE, _FEW_ROWS = 1.25, 80
 _CHILDREN_PER_REPORT = 2000
 
 
@@ -46,6 +49,7 @@ class Search:
             float(options.crossover_rate),
             float(options.mutation_rate),
             float(options.size_preference or max(self._preferences[0], _LENIENT)),
+            _ROWS_PER_FEATURE / max(len(rows.labels), _FEW_ROWS),
         )
         n_islands = max(options.population // _ISLAND_SIZE, 1)
         self._randoms = np.random.default_rng(run.seed).spawn(n_islands)

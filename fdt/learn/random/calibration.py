@@ -10,6 +10,9 @@ import numpy as np
 
 from fdt.kernels import kernel
 
+_FEWEST_ROWS = 100
+# Trees that know nothing get a slope near zero or below, which would turn their rules around.
+_LEAST_SLOPE = 0.5
 _NEWTON_STEPS = 25
 _SETTLED = 0.01
 # A weak pull towards zero keeps the fit finite when the classes are separable, or one is absent.
@@ -57,10 +60,24 @@ def calibrate(average: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> C
 
     The weights have a mean of one.
     """
-    n_classes = average.shape[1]
+    n_rows, n_classes = average.shape
+    if n_rows < _FEWEST_ROWS:
+        return None
     truth = np.arange(n_classes)[:, None] == labels
     shares = np.ascontiguousarray(average.T)  # numpy sums quickly over a short first axis
-    ridge = np.append(_SLOPE_RIDGE, np.full(n_classes, _OFFSET_RIDGE))
+    parameters, fitted = _fit(shares, truth, weights, np.log(n_classes) + 3, slope_moves=True)
+    if parameters[0] < _LEAST_SLOPE:
+        parameters, fitted = _fit(shares, truth, weights, _LEAST_SLOPE, slope_moves=False)
+    before, after = (((each - truth) ** 2).sum(axis=0) @ weights for each in (shares, fitted))
+    return Calibration(parameters[0], parameters[1:]) if after < _MARGIN * before else None
+
+
+def _fit(
+    shares: np.ndarray, truth: np.ndarray, weights: np.ndarray, slope: float, slope_moves: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Newton's method. Returns the slope followed by the offsets, and the probabilities."""
+    ridge = np.append(_SLOPE_RIDGE, np.full(len(shares), _OFFSET_RIDGE))
+    free = slice(0 if slope_moves else 1, None)
 
     def outcome(parameters: np.ndarray) -> tuple[np.ndarray, float]:
         scores = parameters[0] * shares + parameters[1:, None]
@@ -70,7 +87,7 @@ def calibrate(average: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> C
         losses = np.log(totals) - (scores * truth).sum(axis=0)
         return odds / totals, weights @ losses + ridge @ parameters**2 / 2
 
-    parameters = np.append(np.log(n_classes) + 3, np.zeros(n_classes))
+    parameters = np.append(slope, np.zeros(len(shares)))
     fitted, loss = outcome(parameters)
     for _ in range(_NEWTON_STEPS):
         errors, weighted = (fitted - truth) * weights, fitted * weights
@@ -79,13 +96,11 @@ def calibrate(average: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> C
         hessian = np.diag(ridge + np.append(np.vdot(weighted, centred**2), weighted.sum(axis=1)))
         hessian[0, 1:] = hessian[1:, 0] = (weighted * centred).sum(axis=1)
         hessian[1:, 1:] -= weighted @ fitted.T
-        step = np.linalg.solve(hessian, gradient)
+        step = np.zeros(len(parameters))
+        step[free] = np.linalg.solve(hessian[free, free], gradient[free])
         if gradient @ step < _SETTLED:
             break
         while (trial := outcome(parameters - step))[1] > loss:
             step /= 2
         parameters, (fitted, loss) = parameters - step, trial
-
-    before, after = (((each - truth) ** 2).sum(axis=0) @ weights for each in (shares, fitted))
-    is_better = parameters[0] > 0 and after < _MARGIN * before
-    return Calibration(parameters[0], parameters[1:]) if is_better else None
+    return parameters, fitted

@@ -79,7 +79,7 @@ def test_champions_have_their_size_and_accuracy_and_never_get_worse(problem, max
     island = new_island(genomes, problem.everyone, problem.bitsets)
     best = []
     for _ in range(40):
-        breed(island, problem.bitsets, Breeding(0.9, 1.0, 1e4), 1, random)
+        breed(island, problem.bitsets, Breeding(0.9, 1.0, 1e4, 0.0), 1, random)
         best.append(island.payoffs.max())
     assert best == sorted(best)
     for index in np.flatnonzero(island.accuracies):

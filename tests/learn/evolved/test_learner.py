@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-
 from fdt.datasets import parity
+
 from fdt.learn.evolved.options import EvolvedOptions
 from fdt.learn.training import Run, train
 from fdt.model.checksum import checksum
 from fdt.model.inference import decide, leaf_counts, probabilities
+from fdt.model.model import LEAF
 from tests.learn.crisp_sources import Batched, Recorder, accuracy, altered, mixed, source_of
 
 
@@ -23,6 +24,13 @@ def test_it_finds_the_smallest_tree_for_parity(name, rules):
     model = fit(puzzle(name, 150), generations=400)
     assert accuracy(model, puzzle(name, 1000, seed=1)) == 1
     assert model.n_rules == rules
+
+
+def test_of_two_trees_that_fit_it_takes_the_one_with_fewer_columns():
+    x = np.arange(90)
+    source = source_of([x < 30, x >= 60, x], (x >= 30) & (x < 60))
+    models = [fit(source, Run(seed)) for seed in range(4)]
+    assert {feature for model in models for feature in model.nodes.feature} == {LEAF, 2}
 
 
 def test_validation_keeps_noise_out_of_the_tree():
@@ -101,10 +109,10 @@ def test_threads_units_and_the_scale_of_weights_do_not_matter():
     np.testing.assert_allclose(fit(moved).scores, model.scores)
 
 
-def test_the_cut_is_short_and_an_unmet_gap_takes_both_branches():
+def test_the_cut_is_short_and_an_unmet_gap_takes_the_heavier_branch():
     model = fit(source_of([[1.2345] * 30 + [2.9876] * 10], [0] * 30 + [1] * 10))
     assert model.nodes.corners[1].tolist() == [-np.inf, -np.inf, 2, 2]
-    assert model.nodes.gap_share.tolist() == [0, 0.75, 0.25]
+    assert model.nodes.gap_share.tolist() == [0, 1, 0]
 
 
 @pytest.mark.parametrize("categorical", [(), (0,)])

@@ -25,9 +25,16 @@ def test_a_planted_slope_and_offsets_are_recovered():
     np.testing.assert_allclose(fit.offsets, offsets, atol=0.1)
 
 
-def test_an_average_that_is_right_or_backwards_is_left_alone():
+def test_an_average_that_is_right_is_left_alone():
     random = np.random.default_rng(0)
     average = random.dirichlet([1, 1], 5000)
     labels, weights = draw_labels(average, random), np.ones(5000)
     assert calibrate(average, labels, weights) is None
-    assert calibrate(average, 1 - labels, weights) is None
+
+
+def test_an_average_that_knows_nothing_is_flattened_but_not_turned_around():
+    random = np.random.default_rng(0)
+    average, labels = random.dirichlet([1, 1], 5000), random.random(5000) < 0.3
+    fit = calibrate(average, labels, np.ones(5000))
+    assert fit.slope > 0
+    np.testing.assert_allclose(softmax(fit.slope * average + fit.offsets, 1)[:, 1], 0.3, atol=0.13)
