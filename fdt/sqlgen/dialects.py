@@ -49,7 +49,7 @@ class Dialect:
     text: Callable[[str], str] = _standard_text  # writes a literal
     double_sql: str = "CAST({} AS DOUBLE)"
     text_sql: str = "CAST({} AS VARCHAR) COLLATE C"  # by code point, whatever the column does
-    truth_sql: str = "CAST({} AS BOOLEAN)"  # from a boolean, 0 and 1, or 'false' and 'true'
+    truth_sql: str = "CAST({} AS BOOLEAN)"  # from a boolean, 0 and 1, or words such as 'yes'
     weekday_sql: str = "ISODOW({})"  # Monday is 1
     clock_sql: str = "(HOUR({0}) * 3600 + MINUTE({0}) * 60 + SECOND({0}))"
     day_sql: str = "(CAST({} AS DATE) - DATE '1970-01-01')"
@@ -126,7 +126,9 @@ def _mysql_family(name: str, title: str, deepest_expression: int) -> Dialect:
         quote_mark="`",
         text=_mysql_text,
         text_sql=f"CONVERT({{}} USING utf8mb4) COLLATE {COLLATIONS[name]}",
-        truth_sql="CASE LOWER({0}) WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {0} <> 0 END",
+        # MySQL has no cast to boolean, and would take any word for zero.
+        truth_sql="CASE LOWER(LEFT({0}, 1)) WHEN 't' THEN 1 WHEN 'y' THEN 1 "
+        "WHEN 'f' THEN 0 WHEN 'n' THEN 0 ELSE {0} <> 0 END",
         weekday_sql="(WEEKDAY({}) + 1)",
         day_sql="DATEDIFF({}, '1970-01-01')",
         create_view_sql="CREATE OR REPLACE SQL SECURITY INVOKER VIEW {} AS",
@@ -137,7 +139,8 @@ def _mysql_family(name: str, title: str, deepest_expression: int) -> Dialect:
 
 
 DIALECTS = {
-    "duckdb": Dialect("duckdb", "DuckDB"),
+    # DuckDB parses deeper expressions than this, but takes minutes to plan them.
+    "duckdb": Dialect("duckdb", "DuckDB", deepest_expression=360),
     "mysql": _mysql_family("mysql", "MySQL", deepest_expression=750),
     "mariadb": _mysql_family("mariadb", "MariaDB", deepest_expression=450),
     "postgresql": Dialect(

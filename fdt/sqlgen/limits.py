@@ -39,8 +39,8 @@ def refuse_too_large(model: Model, dialect: Dialect, n_inputs: int, is_one_case:
     addends = np.diff(model.plane_bounds)
     sizes = 1 + addends[model.nodes.parent] * (0 if names_planes(model, n_inputs) else 2)
     per_tree_copy = sizes.sum() + len(model.members.node) // 8
-    if not is_one_case and (model.conjunction == "minimum" or model.inference == "strongest"):
-        per_tree_copy += model.depths[model.leaves].sum() * sizes.mean() / 2
+    if not is_one_case and _spells_out_paths(model):
+        per_tree_copy += model.depths[model.leaves].sum() * sizes.mean()
     if is_one_case or model.inference == "strongest":
         terms = 2 * per_tree_copy + model.scores.size / 2
     else:
@@ -48,13 +48,18 @@ def refuse_too_large(model: Model, dialect: Dialect, n_inputs: int, is_one_case:
     at_most(int(terms + addends.sum()), MOST_TERMS, "terms", "one statement")
 
 
+def _spells_out_paths(model: Model) -> bool:
+    """Whether each leaf repeats the memberships on its path, which engines are slow to plan."""
+    return model.conjunction == "minimum" or model.inference == "strongest"
+
+
 def _nesting(model: Model) -> int:
     """An upper bound on how deep the expressions are."""
     deepest = np.zeros(model.depths.max() + 1, np.int64)
     np.maximum.at(deepest, model.depths, model.n_children)
     levels = sum(OPERATORS_PER_LEVEL - 1 + _sum_depth(n) for n in deepest[:-1].tolist())
-    if model.inference == "strongest":
-        levels += len(deepest)
+    if _spells_out_paths(model):
+        levels *= 2
     return _sum_depth(len(model.roots)) + levels + int(np.diff(model.plane_bounds).max())
 
 

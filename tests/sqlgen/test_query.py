@@ -142,7 +142,11 @@ def test_integers_serve_as_categories(server):
 
 @pytest.mark.parametrize(
     ("values", "column_type"),
-    [([0.0, 1.0, None], "SMALLINT"), (["False", "true", None], "VARCHAR(5)")],
+    [
+        ([0.0, 1.0, None], "SMALLINT"),
+        (["False", "true", None], "VARCHAR(5)"),
+        (["no", "Y", None], "VARCHAR(5)"),
+    ],
 )
 def test_numbers_and_words_serve_as_truths(server, values, column_type):
     server.load(pa.table({"x": values}), {"x": column_type})
@@ -226,7 +230,6 @@ def test_many_small_trees_a_large_tree_and_a_long_chain_run(server):
         server.assert_agrees(model, AGES)
 
 
-@pytest.mark.parametrize("server", ["mysql", "mariadb", "postgresql"], indirect=True)
 def test_the_deepest_chain_that_is_not_refused_runs(server):
     depth = server.dialect.deepest_expression // 3
     server.load(AGES)
