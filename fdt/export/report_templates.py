@@ -8,7 +8,7 @@ import jinja2
 
 from fdt.model.values import cell_text, share_text
 
-_ADDEND = re.compile(r" [+-] \S+ \* ")
+_SIGN_OR_BRACKETS = re.compile(r"( [+-] )|\[[^\]]*\]")
 _LEADING_ADDENDS = 3
 
 
@@ -44,9 +44,10 @@ def percent_text(share: float | None) -> str:
 
 
 def abridged(condition: str) -> Abridged:
-    """Set apart the inner addends of a long weighted sum."""
-    inner = [match.start() for match in _ADDEND.finditer(condition)][_LEADING_ADDENDS - 1 :]
-    if len(inner) < 4:
+    """Set apart the inner addends of a condition on a weighted sum, if there are several."""
+    signs = [match.start() for match in _SIGN_OR_BRACKETS.finditer(condition) if match[1]]
+    inner = signs[_LEADING_ADDENDS - 1 :]
+    if len(inner) < 3:
         return Abridged(condition)
     first, last = inner[0], inner[-1]
     return Abridged(condition[:first], condition[first:last], condition[last:], len(inner) - 1)

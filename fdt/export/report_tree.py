@@ -21,6 +21,7 @@ _MOST_LEVELS = 100
 class Branch(NamedTuple):
     depth: int
     text: str
+    attribute: str  # the name of the feature that its parent reads, or ""
     label: str
     support: float
     confidence: float
@@ -63,9 +64,11 @@ def outlines(model: Model, strengths: np.ndarray) -> list[Outline]:
         while pending:
             node = pending.pop()
             is_root = model.nodes.parent[node] == NO_PARENT
+            read = LEAF if is_root else model.nodes.feature[model.nodes.parent[node]]
             yield Branch(
                 depth=int(model.depths[node]),
                 text="All training rows" if is_root else branch_text(model, node),
+                attribute=model.features[read].name if read >= 0 else "",
                 label=model.classes[labels[node]],
                 support=support[node],
                 confidence=confidence[node],

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from fdt.data.features import Feature, Part
 from fdt.export.report_templates import abridged, percent_text
 from fdt.model.model import NO_CATEGORY, Planes
 from fdt.model.wording import branch_text
@@ -18,11 +19,15 @@ def test_a_percentage_never_hides_a_mistake(share, text):
 
 
 def test_a_long_sum_keeps_its_first_terms_and_its_comparison():
-    zeros = np.zeros(10, np.int32)
-    planes = Planes(zeros, zeros, zeros + NO_CATEGORY, np.arange(1.0, 11), np.zeros(10))
-    model = replace(random_model(n_splits=1, n_trees=1, splits=("plane",)), planes=planes)
-    text = branch_text(model, 1)
+    model = random_model(n_splits=1, n_trees=1, splits=("plane",))
+    features = [Feature(name, name) for name in "abcdefg"]
+    features[1] = Feature("b", "b", Part.CATEGORY, ("1 - 9",))
+    categories = np.array([NO_CATEGORY, 0, *[NO_CATEGORY] * 5])
+    weights = np.array([2, 3, -1, 5, 6, 7, -8.0])
+    planes = Planes(np.zeros(7, int), np.arange(7), categories, weights, np.zeros(7))
+    text = branch_text(replace(model, features=tuple(features), planes=planes), 1)
+
     start, middle, end, n_addends = abridged(text)
-    assert (start, n_addends) == ("1 * age + 2 * age + 3 * age", 6)
-    assert end.startswith(" + 10 * age is ")
+    assert (start, n_addends) == ("2 * a + [b: 3 if 1 - 9] - c", 3)
+    assert end.startswith(" - 8 * g is ")
     assert start + middle + end == text
