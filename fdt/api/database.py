@@ -13,7 +13,7 @@ from fdt.api.stored_model import StoredModel
 from fdt.errors import FdtError
 from fdt.options import DEFAULT_SEED
 from fdt.progress import SILENT, Progress
-from fdt.store import loading, sets, versions
+from fdt.store import sets, versions
 from fdt.store.holdout import Holdout
 from fdt.store.loads import SIDES
 from fdt.store.servers import server_at
@@ -95,10 +95,7 @@ class Database:
     ) -> StoredModel:
         """Add a model file to a set as its next version. A new set gets no rows, only columns."""
         handle, imported = self._handle(name), load_model(path)
-        with sets.open_for_loading(self._server, handle.name, schema) as session:
-            if not sets.is_loaded(session):
-                empty = loading.Incoming(imported.layout, "a model file", train=None)
-                loading.load(session, handle.name, empty, self._progress)
+        handle.create_without_rows(imported.layout, "a model file", schema)
         with handle.writing() as tables:
             tables.load.check_serves(imported.model, imported.version)
             info = changed(

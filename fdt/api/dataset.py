@@ -8,9 +8,11 @@ import pyarrow as pa
 
 from fdt.api.handle import Handle
 from fdt.api.rulings import Rulings
-from fdt.api.settings import Settings, checked_seed, settings_of
+from fdt.api.settings import Settings, checked_seed, settings_of, threads_for
 from fdt.api.stored_model import StoredModel, read_model
+from fdt.data.options import Roles
 from fdt.errors import FdtError
+from fdt.memory import budget
 from fdt.store import decisions, statistics, versions
 from fdt.store.training_records import current_fingerprint
 
@@ -55,17 +57,35 @@ class Dataset:
         defaults: bool = False,
         draft: bool = False,
         jobs: int | None = None,
+        memory: str | int | None = None,
+        source: Any = None,
+        spark: str | None = None,
         **options: Any,
     ) -> StoredModel:
         """Add a version, and make it current unless it is a `draft`.
 
         `options` are the learner's. Whatever is not given is repeated from the current version,
-        unless `defaults` is true.
-        """
-        from fdt.api.training import train
+        unless `defaults` is true. Rows past the `memory` budget, such as "2GB", go to disk.
 
+        With `source` the rows are Spark's: a DataFrame, or a Parquet path or a table on the master
+        `spark`. A set that does not exist is then made without rows, by the fields of `Roles`.
+        """
+        from fdt.api import training
+        from fdt.api.sources import take_options
+
+        roles = take_options(Roles, options)
         given = {"algorithm": algorithm, "ignore": ignore, "seed": seed, **options}
-        trained = train(self._handle, defaults=defaults, draft=draft, jobs=jobs, **given)
+        on_spark = source is not None or spark is not None
+        threads = threads_for(1 if on_spark and jobs is None else jobs)  # a task has one core
+        request = training.Request(given, defaults, draft, threads, budget(memory))
+        if on_spark:
+            from fdt.api import spark_training
+
+            trained = spark_training.train(self._handle, request, source, spark, roles)
+        elif roles != Roles():
+            raise FdtError("What a set's columns are for is settled by `load`. Say it there.")
+        else:
+            trained = training.train(self._handle, request)
         return StoredModel(self._handle, *trained)
 
     def terms(self, **options: Any) -> str:
@@ -118,11 +138,13 @@ class Dataset:
         version: int | None = None,
         group: str | None = None,
         jobs: int | None = None,
+        memory: str | int | None = None,
     ) -> "Evaluation":
         """Measure a version's settings on the training rows, keeping each `group` in one fold."""
         from fdt.api.folding import cross_validate
 
-        return cross_validate(self._handle, self._settings(version), folds, group, jobs)
+        settings = self._settings(version)
+        return cross_validate(self._handle, settings, folds, group, jobs, budget(memory))
 
     def compare(
         self,
@@ -131,6 +153,7 @@ class Dataset:
         group: str | None = None,
         seed: int | None = None,
         jobs: int | None = None,
+        memory: str | int | None = None,
     ) -> "list[Contender]":
         """Every learner on the same folds, without the columns that the current version ignores."""
         from fdt.api.folding import compare
@@ -138,7 +161,7 @@ class Dataset:
         settings = self._settings(None)
         if seed is not None:
             settings = replace(settings, seed=checked_seed(seed))
-        return compare(self._handle, settings, folds, group, jobs)
+        return compare(self._handle, settings, folds, group, jobs, budget(memory))
 
     def explain(
         self,

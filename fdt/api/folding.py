@@ -1,5 +1,6 @@
 """Cross-validation on a set's training rows, for one learner or for all."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,13 +8,17 @@ import pyarrow as pa
 
 from fdt.api.handle import Handle
 from fdt.api.settings import Settings, threads_for
-from fdt.api.training_rows import encoded_batches, facts_of, in_memory
-from fdt.data.hashing import value_hashes
+from fdt.api.training_rows import encoded, facts_of, in_memory, training_rows
+from fdt.data.hashing import unit_draws, value_hashes
 from fdt.learn import comparison, folds
+from fdt.learn.disk import sample_rows_within
 from fdt.learn.evaluation import Evaluation
 from fdt.learn.source import MemorySource
 from fdt.learn.training import Run
+from fdt.memory import size_text
+from fdt.progress import Progress
 from fdt.store import rulings
+from fdt.store.statistics import Facts
 
 
 class _Rows(NamedTuple):
@@ -23,22 +28,32 @@ class _Rows(NamedTuple):
 
 
 def cross_validate(
-    handle: Handle, settings: Settings, n_folds: int, group: str | None, jobs: int | None
+    handle: Handle,
+    settings: Settings,
+    n_folds: int,
+    group: str | None,
+    jobs: int | None,
+    memory: int,
 ) -> Evaluation:
-    source, groups, scored = _read(handle, settings, group)
+    source, groups, scored = _read(handle, settings, group, memory)
     run = Run(settings.seed, threads_for(jobs), handle.progress)
     return folds.cross_validate(source, settings.options, run, n_folds, groups, scored)
 
 
 def compare(
-    handle: Handle, settings: Settings, n_folds: int, group: str | None, jobs: int | None
+    handle: Handle,
+    settings: Settings,
+    n_folds: int,
+    group: str | None,
+    jobs: int | None,
+    memory: int,
 ) -> list[comparison.Contender]:
-    source, groups, scored = _read(handle, settings, group)
+    source, groups, scored = _read(handle, settings, group, memory)
     run = Run(settings.seed, threads_for(jobs), handle.progress)
     return comparison.compare(source, run, n_folds, groups, scored)
 
 
-def _read(handle: Handle, settings: Settings, group: str | None) -> _Rows:
+def _read(handle: Handle, settings: Settings, group: str | None, memory: int) -> _Rows:
     """Rows that are in training only because somebody picked them train every fold, unscored."""
     keys, groups = [], []
     with handle.reading() as tables:
@@ -46,16 +61,22 @@ def _read(handle: Handle, settings: Settings, group: str | None) -> _Rows:
         group = group or (load.holdout and load.holdout.group)
         grouping = [load.layout.find(group)] if group else []
 
-        def observe(rows: pa.RecordBatch) -> None:
-            keys.append(value_hashes(rows[load.key.name]))
-            groups.extend(value_hashes(rows[column.name]) for column in grouping)
-
         picked = value_hashes(rulings.picked(tables))
         attributes = [a for a in settings.attributes(load.layout) if a not in grouping]
         facts = facts_of(tables, attributes, handle.progress)
-        source = in_memory(
-            facts, encoded_batches(tables, facts, handle.progress, observe, grouping)
-        )
+        chance = _share_that_fits(facts, memory, handle.progress)
+
+        def drawn() -> Iterator[pa.RecordBatch]:
+            for rows in training_rows(tables, facts, handle.progress, grouping):
+                if chance < 1:
+                    # Under the holdout's own seed, the draws would favour the rows that it left.
+                    draws = unit_draws(value_hashes(rows[load.key.name]), settings.seed + 2**32)
+                    rows = rows.filter(draws < chance)
+                keys.append(value_hashes(rows[load.key.name]))
+                groups.extend(value_hashes(rows[column.name]) for column in grouping)
+                yield rows
+
+        source = in_memory(facts, encoded(drawn(), load.layout, facts))
     kept = source.batch.numbers
     scored = ~np.isin(np.concatenate(keys)[kept], picked)
     if not scored.all():
@@ -63,3 +84,14 @@ def _read(handle: Handle, settings: Settings, group: str | None) -> _Rows:
             f"{np.sum(~scored):,} rows picked by rulings train but are not scored."
         )
     return _Rows(source, np.concatenate(groups)[kept] if groups else None, scored)
+
+
+def _share_that_fits(facts: Facts, memory: int, progress: Progress) -> float:
+    # A fold's rows are a second copy.
+    room = sample_rows_within(memory, len(facts.features), len(facts.class_rows)) // 2
+    if room < facts.n_rows:
+        progress.note(
+            f"Cross-validating on about {room:,} of the {facts.n_rows:,} rows, drawn at random, to "
+            f"stay within {size_text(memory)}. A model of all rows may do a little better."
+        )
+    return room / facts.n_rows

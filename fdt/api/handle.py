@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
+from fdt.data.attributes import Layout
 from fdt.progress import Progress
-from fdt.store import sets
+from fdt.store import loading, sets
 from fdt.store.loads import Tables, load_tables
 from fdt.store.session import Server, Session
 
@@ -31,6 +32,13 @@ class Handle:
     def querying(self, query: str) -> AbstractContextManager[Session]:
         """A session for a user's statement. One that only reads can run beside other readers."""
         return sets.open_set(self.server, self.name, self.server.access_for(query))
+
+    def create_without_rows(self, layout: Layout, origin: str, schema: str | None = None) -> None:
+        """Make the set, unless it exists, as a home for a model that was trained elsewhere."""
+        with sets.open_for_loading(self.server, self.name, schema) as session:
+            if not sets.is_loaded(session):
+                empty = loading.Incoming(layout, origin, train=None)
+                loading.load(session, self.name, empty, self.progress)
 
     def exists(self) -> bool:
         with self.server.session("read") as session:

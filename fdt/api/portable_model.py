@@ -58,12 +58,20 @@ class PortableModel:
         return rules.tree_text(self.model, max_depth)
 
     def predict(self, source: Any, *, reasons: bool = False, **reading: Any) -> pa.Table:
-        """Score a file or a frame. `reading` takes the fields of `ReadOptions`."""
+        """Score a file or a frame. `reading` takes the fields of `ReadOptions`.
+
+        A Spark DataFrame comes back as one, with the results as further columns.
+        """
         from fdt.api.deciding import Decider, ids_of, rows_to_score
+        from fdt.api.sources import is_spark_frame
         from fdt.data.options import ReadOptions
         from fdt.data.reading import open_rows
 
         decider, done = Decider(self.model, self.version, reasons), 0
+        if is_spark_frame(source):
+            from fdt.api.spark_scoring import scored
+
+            return scored(source, self.layout, decider, ReadOptions(**reading))
         batches = []
         with open_rows(source, ReadOptions(**reading)) as raw:
             for rows, names in rows_to_score(raw, self.layout, self.model):

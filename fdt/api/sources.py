@@ -1,13 +1,15 @@
 """Where rows come from: a file, a frame, or a table or query on the same server."""
 
 import os
+import sys
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields
 from typing import Any, TypeVar
 
 from fdt.data.options import ReadOptions
 from fdt.data.raw import RawRows
+from fdt.data.readers.frames import read_batches
 from fdt.data.reading import open_rows
 from fdt.errors import FdtError
 from fdt.store.session import Server
@@ -24,12 +26,21 @@ def one_source(source: Any, from_table: str | None, query: str | None) -> Any:
     return UserRows(from_table, query) if from_table or query else source
 
 
+def is_spark_frame(source: Any) -> bool:
+    sql = sys.modules.get("pyspark.sql")
+    return sql is not None and isinstance(source, sql.DataFrame)
+
+
 def open_source(
     server: Server, source: Any, options: ReadOptions
 ) -> AbstractContextManager[RawRows]:
-    if isinstance(source, UserRows):
-        return open_rows(lambda: source.reader(server), options)
-    return open_rows(source, options)
+    if not isinstance(source, UserRows):
+        return open_rows(source, options)
+    with server.session("read") as session:
+        rows = source.plain(session)
+    raw = read_batches(rows.origin, rows.schema, lambda: rows.batches(server), options)
+    raw.declared = {name: kind for name, kind in zip(raw.columns, rows.kinds, strict=True) if kind}
+    return nullcontext(raw)
 
 
 def describe(source: Any) -> str:

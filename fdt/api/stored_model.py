@@ -4,13 +4,14 @@ import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from warnings import warn
 
 import pyarrow as pa
 
 from fdt.api.handle import Handle
 from fdt.api.portable_model import PortableModel, dialect_named
 from fdt.data.attributes import Layout
-from fdt.errors import FdtError
+from fdt.errors import FdtError, FdtWarning
 from fdt.model.model import Model
 from fdt.store import versions
 from fdt.store.loads import Tables, load_tables
@@ -52,6 +53,12 @@ class StoredModel(PortableModel):
         The rows and decisions are kept unless `store` is false. A source's labels are kept only
         if it is said to be `labelled`.
         """
+        from fdt.api.sources import is_spark_frame
+
+        if is_spark_frame(source):
+            if store:
+                warn("Spark's decisions are not stored. Pass store=False.", FdtWarning, 2)
+            return super().predict(source, reasons=reasons, **reading)
         consume = pa.RecordBatchReader.read_all
         return self._predict(
             consume, source, from_table, query, pending, store, labelled, reasons, **reading

@@ -10,6 +10,7 @@ from fdt.cli import flags
 from fdt.cli.context import Context
 from fdt.cli.printing import counted, percent, plain, show, show_text, table
 from fdt.cli.show_figures import print_figures, print_rules
+from fdt.data.options import Roles
 from fdt.learn.learners import LEARNERS
 from fdt.options import declared_options
 
@@ -19,6 +20,12 @@ if TYPE_CHECKING:
 # Their values are mappings, so each has a flag of its own.
 _STRUCTURED = ("class_weight", "costs", "terms")
 _MOST_RULES_SHOWN = 2000
+
+_memory = click.option(
+    "--memory",
+    metavar="SIZE",
+    help="The memory to stay within, such as 2GB. [FDT_MEMORY, or half of all up to 4GB]",
+)
 
 
 def _learner_flags() -> flags.Decorator:
@@ -72,16 +79,21 @@ def _costs(_: click.Context, __: click.Parameter, given: tuple[tuple[str, str, f
 )
 @click.option("--seed", type=int, help="The seed of every random choice. [0]")
 @flags.jobs
+@_memory
 @click.option("--draft", is_flag=True, help="Add the version without making it current.")
 @click.option("--defaults", is_flag=True, help="Do not repeat the current version's settings.")
 @click.option("--terms", type=click.Path(readable=False), help="fuzzy: An expert's terms, as TOML.")
 @_learner_flags()
+@click.option("--spark", metavar="MASTER", help="Train on this Spark master, such as local[4].")
+@click.option("--source", metavar="PATH", help="With --spark: Parquet files, or a Spark table.")
+@flags.flags_of(Roles, only=("target", "id", "weight", "categorical", "numeric", "absolute_dates"))
 @flags.as_json
 @click.pass_obj
 def train(context: Context, name: str, as_json: bool, **options: Any) -> None:
     """Learn a model from a set's training rows, as its next version.
 
-    Whatever is not given is repeated from the current version.
+    Whatever is not given is repeated from the current version. With --spark the rows come from
+    --source, and --target and the options after it describe the columns of a new set.
 
     \b
     Example:
@@ -164,6 +176,7 @@ def rules(
 @click.option("--folds", type=int, metavar="K", help="Cross-validate the version's settings.")
 @flags.group
 @flags.jobs
+@_memory
 @flags.as_json
 @click.pass_obj
 def evaluate(
@@ -173,6 +186,7 @@ def evaluate(
     folds: int | None,
     group: str | None,
     jobs: int | None,
+    memory: str | None,
     as_json: bool,
 ) -> None:
     """Measure a model on the test rows, or its settings on the training rows.
@@ -183,7 +197,9 @@ def evaluate(
     """
     dataset = context.db[name]
     if folds is not None:
-        figures = dataset.cross_validate(folds, version=version, group=group, jobs=jobs)
+        figures = dataset.cross_validate(
+            folds, version=version, group=group, jobs=jobs, memory=memory
+        )
         show(figures, as_json, print_figures)
     elif group:
         raise click.UsageError("--group goes with --folds.")
@@ -197,6 +213,7 @@ def evaluate(
 @flags.group
 @click.option("--seed", type=int, help="The seed of the folds and the learners.")
 @flags.jobs
+@_memory
 @flags.as_json
 @click.pass_obj
 def compare(context: Context, name: str, as_json: bool, **options: Any) -> None:

@@ -145,6 +145,14 @@ class DuckDBSession(Session):
             for batch in reader:
                 yield batch.cast(schema)
 
+    def read_by_key(self, schema: pa.Schema, table: str, key: str) -> Iterator[pa.RecordBatch]:
+        """A scan keeps the order of insertion. If that is the keys' order, nothing is sorted."""
+        column = self.dialect.identifier(key)
+        steps = f"SELECT {column} AS this, LAG({column}) OVER () AS last_one FROM {table}"
+        if self.value(f"SELECT 1 FROM ({steps}) WHERE this < last_one LIMIT 1"):
+            return super().read_by_key(schema, table, key)
+        return self.read(schema, table)
+
     def describe(self, source: str) -> pa.Schema:
         return self._native.sql(f"SELECT * FROM {source} AS fdt LIMIT 0").to_arrow_table().schema
 

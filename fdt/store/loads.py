@@ -7,9 +7,10 @@ Each load's tables are built under names of their own. Publishing makes the newe
 import json
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, fields
+from functools import partial
 
 import pyarrow as pa
 import sqlalchemy as sa
@@ -22,7 +23,7 @@ from fdt.model.model import Model
 from fdt.store.column_types import SHORT_TEXT
 from fdt.store.holdout import Holdout
 from fdt.store.session import Session
-from fdt.store.sets import LOAD_POINTER
+from fdt.store.sets import LOAD_POINTER, LOAD_TABLE, is_staged_view
 
 SIDES = ("train", "test", "cases")
 
@@ -123,10 +124,7 @@ class Tables:
         self, source: str, attributes: Sequence[Attribute], *extra: pa.Field
     ) -> Iterator[pa.RecordBatch]:
         """Stream these columns, and then the extra ones, from `source`: what follows FROM."""
-        schema = arrow_schema(attributes)
-        stored = [field.with_name(self.load.stored[field.name]) for field in schema]
-        for batch in self.session.read(pa.schema([*stored, *extra]), source):
-            yield batch.rename_columns([*schema.names, *(field.name for field in extra)])
+        return self._renamed(partial(self.session.read, source=source), attributes, *extra)
 
     def read_all(self, source: str, attributes: Sequence[Attribute], *extra: pa.Field) -> pa.Table:
         schema = pa.schema([*arrow_schema(attributes), *extra])
@@ -135,6 +133,23 @@ class Tables:
     def in_order(self, part: str, where: str = "TRUE") -> str:
         """A source for `read`. The order of keys is the same on every engine."""
         return f"{self.name(part)} WHERE {where} ORDER BY {self.key}"
+
+    def read_in_order(self, part: str, attributes: Sequence[Attribute]) -> Iterator[pa.RecordBatch]:
+        """`read` a whole table by its key, in the quickest way that the engine has."""
+        key = self.load.stored[self.load.key.name]
+        read = partial(self.session.read_by_key, table=self.name(part), key=key)
+        return self._renamed(read, attributes)
+
+    def _renamed(
+        self,
+        read: Callable[[pa.Schema], Iterator[pa.RecordBatch]],
+        attributes: Sequence[Attribute],
+        *extra: pa.Field,
+    ) -> Iterator[pa.RecordBatch]:
+        schema = arrow_schema(attributes)
+        stored = [field.with_name(self.load.stored[field.name]) for field in schema]
+        for batch in read(pa.schema([*stored, *extra])):
+            yield batch.rename_columns([*schema.names, *(field.name for field in extra)])
 
     def write(self, part: str, rows: Rows, **extra: pa.Array) -> None:
         rows = rows.rename_columns([self.load.stored[name] for name in rows.schema.names])
@@ -271,14 +286,20 @@ def history(tables: Tables) -> list[Tables]:
 def discard_unpublished(session: Session) -> None:
     """Clear what an interrupted load left, and the rows that a finished one replaced."""
     current = current_number(session)
-    stale = []
-    for name in session.objects():
-        if match := re.fullmatch(r"fdt_load(\d+)_(\w+)", name):
-            number, part = int(match[1]), match[2]
-            is_replaced = number < current and part in ("train", "test")
-            if number > current or is_replaced or part.startswith("new_"):
-                stale.append(name)
-    session.drop(stale)
+    carried = session.run(f"SELECT load_number - 1, carried_cases FROM {session.name('loads')}")
+    n_carried = dict(carried.tuples().all())
+
+    def is_stale(name: str) -> bool:
+        if not (match := LOAD_TABLE.fullmatch(name)):
+            return is_staged_view(name)
+        number, part = int(match[1]), match[2]
+        if number < current and part == "cases":
+            # They stay if any of them, or any of their columns, did not come over.
+            return session.count(name) in (0, n_carried[number])
+        is_replaced = number < current and part in SIDES
+        return number > current or is_replaced or part.startswith("new_")
+
+    session.drop(list(filter(is_stale, session.objects())))
     for table in ("loads", "load_attributes"):
         session.run(f"DELETE FROM {session.name(table)} WHERE load_number > {current}")
 

@@ -4,13 +4,14 @@ import getpass
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal, Protocol
 
 import pyarrow as pa
 import sqlalchemy as sa
 
-from fdt.data.attributes import Attribute
+from fdt.data.attributes import Attribute, Kind
 from fdt.data.encoding import Rows
 from fdt.sqlgen.dialects import Dialect
 
@@ -28,6 +29,15 @@ class Server(Protocol):
 
     def access_for(self, query: str) -> Access:
         """The least access with which a user's own statement can run."""
+
+
+@dataclass(frozen=True)
+class PlainColumn:
+    """A column of the user's as numbers, text, booleans, dates or times of day."""
+
+    name: str
+    sql: str
+    kind: Kind | None = None  # if its SQL type settles that
 
 
 class Session(ABC):
@@ -52,6 +62,10 @@ class Session(ABC):
     def run(self, sql: str) -> sa.CursorResult:
         """Send SQL as it is: neither `%` nor `:` marks a parameter."""
         return self.connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
+
+    def run_copy(self, sql: str) -> None:
+        """Outside a transaction, copy from tables that their owners must be free to write to."""
+        self.run(sql)
 
     def records(self, sql: str) -> list[dict[str, Any]]:
         return [dict(row) for row in self.run(sql).mappings()]
@@ -89,6 +103,10 @@ class Session(ABC):
 
     def read_all(self, schema: pa.Schema, source: str) -> pa.Table:
         return pa.Table.from_batches(self.read(schema, source), schema)
+
+    def read_by_key(self, schema: pa.Schema, table: str, key: str) -> Iterator[pa.RecordBatch]:
+        """Stream all of a table, given by its quoted name, in the order of its unique `key`."""
+        return self.read(schema, f"{table} ORDER BY {self.dialect.identifier(key)}")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -136,6 +154,41 @@ class Session(ABC):
             if name in objects:
                 self.run(f"DROP {objects.pop(name)} {self.name(name)}")
 
+    def check_may_create(self, table: str) -> None:  # noqa: B027
+        """Fail now if creating this quoted table would, where that could not be rolled back."""
+
+    def plain_columns(self, source: str) -> list[PlainColumn]:
+        """The columns of a user's table or parenthesised query."""
+        columns = []
+        for field in self.describe(source):
+            sql, kind = self.dialect.identifier(field.name), None
+            if pa.types.is_dictionary(field.type):
+                sql, kind = self.dialect.text_sql.format(sql), Kind.CATEGORY
+            elif pa.types.is_binary(field.type):
+                sql, kind = f"HEX({sql})", Kind.IDENTIFIER
+            elif pa.types.is_timestamp(field.type):
+                sql = f"CAST({sql} AS TIMESTAMP)"
+            columns.append(PlainColumn(field.name, sql, kind))
+        return columns
+
+    def primary_key(self, schema: str, table: str) -> list[str]:
+        keys = self.run(
+            "SELECT column_name FROM information_schema.key_column_usage "
+            "JOIN information_schema.table_constraints "
+            "USING (constraint_name, table_schema, table_name) "
+            f"WHERE constraint_type = 'PRIMARY KEY' AND {self.catalogued(schema, table)}"
+        )
+        return list(keys.scalars())
+
+    def catalogued(self, schema: str, table: str) -> str:
+        """A condition that finds a table in `information_schema`."""
+        text = self.dialect.text
+        return f"table_schema = {text(schema)} AND table_name = {text(table)}"
+
+    def has_schema(self, schema: str) -> bool:
+        named = f"schema_name = {self.dialect.text(schema)}"
+        return self.value(f"SELECT COUNT(*) FROM information_schema.schemata WHERE {named}") > 0
+
     def signature(self) -> tuple[str, datetime]:
         """Who is making a change, and when in UTC."""
         return getpass.getuser(), datetime.now(UTC).replace(tzinfo=None)
@@ -181,7 +234,7 @@ class Session(ABC):
 
     @abstractmethod
     def describe(self, source: str) -> pa.Schema:
-        """The columns of a user's table or parenthesised query, as `read` can deliver them."""
+        """The columns of a table or parenthesised query, as `read` can deliver them."""
 
     @abstractmethod
     def write(self, table: str, rows: Rows) -> None:

@@ -20,7 +20,7 @@ VIEWS = (
     "attribute_stats",
 )
 
-_COUNTS = pa.schema(
+COUNTS = pa.schema(
     {"attribute": pa.string(), "value": pa.string(), "class": pa.string(), "n": pa.float64()}
 )
 
@@ -66,6 +66,16 @@ class Facts:
     features: tuple[Feature, ...]
     counts: pa.Table  # per class (with no attribute), and per category and class
 
+    @classmethod
+    def of(cls, rows: dict[str, int], features: tuple[Feature, ...], counts: pa.Table) -> "Facts":
+        priors = pa.Table.from_pylist([{"class": k, "n": n} for k, n in rows.items()], COUNTS)
+        counts = counts.sort_by([(name, "ascending") for name in ("attribute", "value", "class")])
+        return cls(rows, features, pa.concat_tables([priors, counts]))
+
+    @property
+    def n_rows(self) -> int:
+        return sum(self.class_rows.values())
+
 
 def class_rows(tables: Tables) -> dict[str, int]:
     priors = tables.session.run(f"SELECT class, n FROM {tables.session.name('class_priors')}")
@@ -81,7 +91,7 @@ def read_facts(tables: Tables, features: tuple[Feature, ...]) -> Facts:
         f"FROM {session.name('class_ranges')} GROUP BY attribute"
     )
     range_of = {row["attribute"]: row for row in ranges}
-    counts = session.read_all(_COUNTS, session.name("category_counts"))
+    counts = session.read_all(COUNTS, session.name("category_counts"))
     distinct = counts.group_by("attribute").aggregate([("value", "list")]).to_pydict()
     values_of = defaultdict(list, zip(distinct["attribute"], distinct["value_list"], strict=True))
 
@@ -94,10 +104,7 @@ def read_facts(tables: Tables, features: tuple[Feature, ...]) -> Facts:
         low, high = row["low"] or 0.0, row["high"] or 0.0
         return replace(feature, low=low, high=high, has_gaps=row["missing"] > 0)
 
-    rows = class_rows(tables)
-    priors = pa.Table.from_pylist([{"class": k, "n": n} for k, n in rows.items()], _COUNTS)
-    counts = counts.sort_by([(name, "ascending") for name in ("attribute", "value", "class")])
-    return Facts(rows, tuple(map(described, features)), pa.concat_tables([priors, counts]))
+    return Facts.of(class_rows(tables), tuple(map(described, features)), counts)
 
 
 def of_set(tables: Tables) -> dict[str, list[dict[str, Any]]]:
