@@ -17,8 +17,8 @@ _NEWTON_STEPS = 25
 _SETTLED = 0.01
 # A weak pull towards zero keeps the fit finite when the classes are separable, or one is absent.
 _SLOPE_RIDGE, _OFFSET_RIDGE = 0.05, 1.0
-# The sharpened average must earn its place, by this factor on the Brier score.
-_MARGIN = 0.98
+# Fitting alone lowers the Brier score a little, so it must fall by as much as this many rows have.
+_MARGIN_ROWS = 3
 
 
 class Calibration(NamedTuple):
@@ -69,7 +69,8 @@ def calibrate(average: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> C
     if parameters[0] < _LEAST_SLOPE:
         parameters, fitted = _fit(shares, truth, weights, _LEAST_SLOPE, slope_moves=False)
     before, after = (((each - truth) ** 2).sum(axis=0) @ weights for each in (shares, fitted))
-    return Calibration(parameters[0], parameters[1:]) if after < _MARGIN * before else None
+    is_better = after < before * (1 - _MARGIN_ROWS / n_rows)
+    return Calibration(parameters[0], parameters[1:]) if is_better else None
 
 
 def _fit(

@@ -10,7 +10,7 @@ import numpy as np
 from fdt.kernels import in_threads
 from fdt.learn import crisp
 from fdt.learn.crisp import Tree
-from fdt.learn.random.calibration import calibrate, left_out_shares
+from fdt.learn.random.calibration import Calibration, calibrate, left_out_shares
 from fdt.learn.random.drawing import draw_tree
 from fdt.learn.random.options import RULES_PER_TREE, RandomOptions
 from fdt.learn.random.pruning import choose_splits, cut_back, split_gains
@@ -54,6 +54,9 @@ def learn(source: Source, options: RandomOptions, run: Run) -> Model:
     rows = sample(source, min(_SAMPLE_ROWS, source.rows_in_memory), run.seed)
     shares = _RowShares(options.row_share, run.seed)
     filled = _scan(source, _draw(source, rows.columns, options, run), shares, run)
+    # Before pruning, which reads every label and so would flatter the rows that are left out.
+    checked = rows.take(np.argsort(uniforms(rows.numbers, run.seed))[:_CHECKED_ROWS])
+    tree_weights, calibration = _blend(filled, checked, shares, options)
     if options.prune:
         mean_weight = filled[0].sums[0].sum() / source.n_rows
         filled = _prune(filled, mean_weight, options.max_rules or RULES_PER_TREE * options.trees)
@@ -63,10 +66,10 @@ def learn(source: Source, options: RandomOptions, run: Run) -> Model:
         scores=np.concatenate([crisp.leaf_shares(each.tree, each.evidence) for each in filled]),
         counts=np.concatenate([each.sums[0] for each in filled]),
     )
-    if options.weigh_trees or options.calibrate:
-        checked = rows.take(np.argsort(uniforms(rows.numbers, run.seed))[:_CHECKED_ROWS])
-        model = _blend(model, filled, checked, shares, options)
-    return model
+    if calibration is not None:
+        scores = calibration.slope * model.scores + calibration.offsets
+        model = replace(model, scores=scores, link="softmax")
+    return replace(model, tree_weights=tree_weights)
 
 
 def _draw(source: Source, columns: np.ndarray, options: RandomOptions, run: Run) -> list[Tree]:
@@ -124,17 +127,17 @@ def _prune(filled: Sequence[_Filled], mean_weight: float, max_rules: int) -> lis
 
 
 def _blend(
-    model: Model, filled: Sequence[_Filled], rows: Batch, shares: _RowShares, options: RandomOptions
-) -> Model:
-    """Weight the trees and calibrate their average, by what they say of rows left out in turn."""
+    filled: Sequence[_Filled], rows: Batch, shares: _RowShares, options: RandomOptions
+) -> tuple[np.ndarray, Calibration | None]:
+    """The trees' weights and their average's calibration, from rows that are left out in turn."""
     tree_weights, weights = np.ones(len(filled)), rows.weights / rows.weights.mean()
-    total = np.zeros((len(rows.labels), len(model.classes)))
-    for number, each in enumerate(filled):
-        tree = each.tree
+    total = np.zeros((len(rows.labels), filled[0].evidence.shape[1]))
+    for number, each in enumerate(filled if options.weigh_trees or options.calibrate else []):
+        leaves = np.flatnonzero(each.tree.feature == LEAF)
         said = left_out_shares(
-            crisp.parents_of(tree),
-            crisp.node_counts(tree, each.evidence),
-            np.flatnonzero(tree.feature == LEAF)[crisp.leaves_reached(tree, rows.columns)],
+            crisp.parents_of(each.tree),
+            crisp.node_counts(each.tree, each.evidence),
+            leaves[crisp.leaves_reached(each.tree, rows.columns)],
             rows.labels,
             shares.weights(number, rows),
         )
@@ -142,7 +145,6 @@ def _blend(
             # One imagined right answer keeps every weight above zero.
             tree_weights[number] = 1 + weights @ (said.argmax(axis=1) == rows.labels)
         total += tree_weights[number] * said
-    model = replace(model, tree_weights=tree_weights / tree_weights.sum())
-    if options.calibrate and (fit := calibrate(total / tree_weights.sum(), rows.labels, weights)):
-        model = replace(model, scores=fit.slope * model.scores + fit.offsets, link="softmax")
-    return model
+    average = total / tree_weights.sum()
+    calibration = calibrate(average, rows.labels, weights) if options.calibrate else None
+    return tree_weights / tree_weights.sum(), calibration

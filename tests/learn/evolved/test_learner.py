@@ -28,7 +28,7 @@ def test_it_finds_the_smallest_tree_for_parity(name, rules):
 
 def test_of_two_trees_that_fit_it_takes_the_one_with_fewer_columns():
     x = np.arange(90)
-    source = source_of([x < 30, x >= 60, x], (x >= 30) & (x < 60))
+    source = source_of([x < 30, x >= 60, x // 30], (x >= 30) & (x < 60))
     models = [fit(source, Run(seed)) for seed in range(4)]
     assert {feature for model in models for feature in model.nodes.feature} == {LEAF, 2}
 

@@ -46,6 +46,12 @@ def test_calibration_finds_a_rare_class_among_useless_columns():
     assert accuracy(fit(source), test) > accuracy(fit(source, calibrate=False), test) + 0.02
 
 
+def test_on_noise_it_does_as_well_as_the_majority():
+    random = np.random.default_rng(0)
+    source, test = (source_of(random.random((5, 2000)), random.random(2000) < 0.3) for _ in "ab")
+    assert accuracy(fit(source), test) > np.mean(test.batch.labels == 0) - 0.01
+
+
 def test_batches_and_threads_give_the_same_model_from_a_sample_and_one_scan():
     source, options, progress = mixed(), RandomOptions(row_share=0.5), Recorder()
     batched = Batched(source, rows_in_memory=source.n_rows)
