@@ -89,7 +89,7 @@ def predict_in_database(
     with handle.writing() as tables:
         _check(tables, version, model, request)
         if request.source:
-            rows = in_database.user_rows(tables, request.source, model, request.labelled)
+            rows = in_database.typed_user_rows(tables, request.source, model, request.labelled)
         elif request.pending:
             rows = in_database.own_rows(tables, "cases", _is_pending(tables))
         else:

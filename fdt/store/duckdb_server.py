@@ -13,6 +13,7 @@ from fdt.data.attributes import Attribute
 from fdt.data.encoding import Rows
 from fdt.errors import FdtError
 from fdt.sqlgen.dialects import DIALECTS
+from fdt.store import duckdb_memory
 from fdt.store.column_types import SQL_TYPES
 from fdt.store.duckdb_dialect import Connection
 from fdt.store.session import Access, Session, batch_rows
@@ -43,7 +44,7 @@ class DuckDBServer:
                     "duckdb+fdt://", creator=lambda: Connection(native), poolclass=sa.NullPool
                 )
                 with engine.connect() as connection:
-                    yield DuckDBSession(connection, native)
+                    yield DuckDBSession(connection, native, access)
         except (duckdb.Error, sa.exc.DBAPIError) as error:
             cause = str(getattr(error, "orig", error)).split("\n\nLINE")[0]
             raise FdtError(f"DuckDB says: {' '.join(cause.split())}") from None
@@ -56,16 +57,17 @@ class DuckDBServer:
         return "read"
 
     def _open(self, access: Access) -> duckdb.DuckDBPyConnection:
+        config = _SETTINGS | duckdb_memory.settings(self.path)
         if access != "create" and not self.path.exists():
-            return duckdb.connect(config=_SETTINGS)
+            return duckdb.connect(config=config)
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
         while True:
             try:
                 if access == "read":
                     # While this process is writing, readers have to share the writer's mode.
                     with suppress(duckdb.ConnectionException):
-                        return duckdb.connect(self.path, read_only=True, config=_SETTINGS)
-                return duckdb.connect(self.path, config=_SETTINGS)
+                        return duckdb.connect(self.path, read_only=True, config=config)
+                return duckdb.connect(self.path, config=config)
             except (duckdb.IOException, duckdb.ConnectionException) as error:
                 if isinstance(error, duckdb.IOException) and "lock" not in str(error):
                     raise
@@ -82,9 +84,15 @@ class DuckDBSession(Session):
     null_safe_equals = "IS NOT DISTINCT FROM"
     integer_sql = "TRY_CAST({} AS BIGINT)"
 
-    def __init__(self, connection: sa.Connection, native: duckdb.DuckDBPyConnection) -> None:
+    def __init__(
+        self, connection: sa.Connection, native: duckdb.DuckDBPyConnection, access: Access
+    ) -> None:
         super().__init__(connection, DIALECTS["duckdb"])
         self._native = native
+        self._memory = duckdb_memory.Allowance(native, is_writing=access != "read")
+
+    def expect_any_query(self) -> None:
+        self._memory.for_anything()
 
     @property
     def table_options(self) -> dict[str, str]:
@@ -111,6 +119,7 @@ class DuckDBSession(Session):
         return [SQL_TYPES.get(attribute.kind, sa.Text()) for attribute in attributes]
 
     def create_table(self, table: sa.Table, first_number: int | None = None) -> None:
+        self._memory.for_columns(len(table.columns))
         if first_number is not None:
             sequence = self.name(f"{table.name}_numbers")
             self.run(f"CREATE SEQUENCE {sequence} START {first_number}")
@@ -157,6 +166,7 @@ class DuckDBSession(Session):
         return self._native.sql(f"SELECT * FROM {source} AS fdt LIMIT 0").to_arrow_table().schema
 
     def write(self, table: str, rows: Rows) -> None:
+        self._memory.for_indexes()
         with self._registered(rows) as registered:
             self.run(f"INSERT INTO {self.name(table)} BY NAME SELECT * FROM {registered}")
 

@@ -72,6 +72,7 @@ class Session(ABC):
 
     def run_users(self, query: str) -> list[dict[str, Any]]:
         """Run a user's statement, in which this schema's tables need no prefix."""
+        self.expect_any_query()
         self.run(f"USE {self.dialect.identifier(self.schema)}")
         result = self.run(query)
         if not result.returns_rows:
@@ -81,6 +82,9 @@ class Session(ABC):
             # A join may give two columns one name, and neither may be lost.
             names.append(f"{name}_{len(names) + 1}" if name in names else name)
         return [dict(zip(names, row, strict=True)) for row in result]
+
+    def expect_any_query(self) -> None:  # noqa: B027
+        """Let an engine that runs in this process take more memory than streaming needs."""
 
     def value(self, sql: str) -> Any:
         return self.run(sql).scalar()

@@ -5,8 +5,28 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from fdt.data.attributes import Kind
 from fdt.errors import FdtError
 from fdt.store.session import Server, Session
+
+
+@dataclass(frozen=True)
+class PlainRows:
+    """A user's rows in the few SQL types that `Session.read` delivers."""
+
+    origin: str  # what to call them in a message
+    sql: str  # what follows FROM, without an alias
+    schema: pa.Schema
+    kinds: list[Kind | None]  # per column, if its SQL type settles that
+    not_null: list[str]
+
+    def batches(self, server: Server) -> Iterator[pa.RecordBatch]:
+        """All the rows, over a connection of their own."""
+        with server.session("read") as session:
+            # Not `yield from`: a reader that stops early should hang up, not wait for the rest.
+            stream = session.read(self.schema, f"{self.sql} AS fdt")
+            while (batch := next(stream, None)) is not None:
+                yield batch
 
 
 @dataclass(frozen=True)
@@ -22,48 +42,34 @@ class UserRows:
     def sql(self, session: Session) -> str:
         """What follows FROM, without an alias."""
         if self.query:
+            session.expect_any_query()
             # On a line of its own, in case the query ends in a comment.
             return f"({self.query.strip().rstrip(';')}\n)"
         return ".".join(map(session.dialect.identifier, self.place(session)))
 
+    def plain(self, session: Session) -> PlainRows:
+        sql, quoted = self.sql(session), session.dialect.identifier
+        columns = session.plain_columns(sql)
+        unchanged = [column.name for column in columns if column.sql == quoted(column.name)]
+        if len(unchanged) < len(columns):
+            listed = ", ".join(f"{column.sql} AS {quoted(column.name)}" for column in columns)
+            sql = f"(SELECT {listed} FROM {sql} AS fdt_own)"
+        return PlainRows(
+            f"the table {self.table}" if self.table else "the query",
+            sql,
+            session.describe(sql),
+            [column.kind for column in columns],
+            [name for name in self._not_null(session) if name in unchanged],
+        )
+
     def exists(self, session: Session) -> bool:
-        found = f"SELECT COUNT(*) FROM information_schema.tables WHERE {self._catalogued(session)}"
-        return session.value(found) > 0
+        found = session.catalogued(*self.place(session))
+        return session.value(f"SELECT COUNT(*) FROM information_schema.tables WHERE {found}") > 0
 
     def primary_key(self, session: Session) -> str | None:
         """The table's primary key, if that is one column."""
-        if not self.table:
-            return None
-        keys = session.run(
-            "SELECT column_name FROM information_schema.key_column_usage "
-            "JOIN information_schema.table_constraints "
-            "USING (constraint_name, table_schema, table_name) "
-            f"WHERE constraint_type = 'PRIMARY KEY' AND {self._catalogued(session)}"
-        )
-        columns = keys.scalars().all()
+        columns = session.primary_key(*self.place(session)) if self.table else []
         return columns[0] if len(columns) == 1 else None
-
-    def not_null(self, session: Session) -> list[str]:
-        """The columns that are declared to have no gaps."""
-        if not self.table:
-            return []
-        columns = session.run(
-            "SELECT column_name FROM information_schema.columns "
-            f"WHERE is_nullable = 'NO' AND {self._catalogued(session)}"
-        )
-        return list(columns.scalars())
-
-    def reader(self, server: Server) -> pa.RecordBatchReader:
-        """All the rows, over a connection of their own."""
-        with server.session("read") as session:
-            source = self.sql(session)
-            schema = session.describe(source)
-
-        def batches() -> Iterator[pa.RecordBatch]:
-            with server.session("read") as session:
-                yield from session.read(schema, f"{source} AS fdt")
-
-        return pa.RecordBatchReader.from_batches(schema, batches())
 
     def place(self, session: Session) -> tuple[str, str]:
         schema, _, table = str(self.table).rpartition(".")
@@ -74,6 +80,11 @@ class UserRows:
             )
         return schema.strip('`"'), table.strip('`"')
 
-    def _catalogued(self, session: Session) -> str:
-        schema, table = map(session.dialect.text, self.place(session))
-        return f"table_schema = {schema} AND table_name = {table}"
+    def _not_null(self, session: Session) -> list[str]:
+        if not self.table:
+            return []
+        columns = session.run(
+            "SELECT column_name FROM information_schema.columns "
+            f"WHERE is_nullable = 'NO' AND {session.catalogued(*self.place(session))}"
+        )
+        return list(columns.scalars())
