@@ -95,6 +95,7 @@ def predict_in_database(
         else:
             rows = in_database.own_rows(tables, "test")
         handle.progress.step("Scoring rows in the database", 0)
+        tables.session.expect_any_query()
         return in_database.score(tables, model, version.version, rows, into, request.store)
 
 

@@ -45,7 +45,7 @@ def report(
             model=model,
             train_rows=version.train_rows,
             test_rows=test_rows,
-            attributes=[asdict(a) | {"missing": missing[a.name]} for a in load.layout.attributes],
+            attributes=[asdict(a) | {"missing": missing.get(a.name)} for a in load.layout.attributes],
             columns=encode(model.features, sample.filter(labels.is_valid())),
             labels=labels.drop_null().to_numpy(),
             evaluation=evaluation,
@@ -59,16 +59,16 @@ def report(
 
 
 def _sample(tables: Tables) -> tuple[pa.Table, dict[str, int]]:
-    """Training rows drawn evenly, and each column's gaps in all of them."""
+    """Training rows drawn evenly, and each column's gaps in all of them, if there are any rows."""
     attributes = tables.load.layout.attributes
     chance = _SAMPLE_ROWS / max(tables.count("train"), 1)
     missing = dict.fromkeys((attribute.name for attribute in attributes), 0)
     drawn, done = [], 0
-    for rows in tables.read(tables.in_order("train"), attributes):
+    for rows in tables.read_in_order("train", attributes):
         for name in missing:
             missing[name] += rows[name].null_count
         drawn.append(rows.filter(unit_draws(np.arange(done, done := done + len(rows)), 0) < chance))
-    return pa.Table.from_batches(drawn, arrow_schema(attributes)), missing
+    return pa.Table.from_batches(drawn, arrow_schema(attributes)), missing if done else {}
 
 
 def _evaluation(

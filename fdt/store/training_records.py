@@ -17,11 +17,13 @@ import pyarrow.parquet as pq
 from fdt.data.attributes import Attribute, Layout, Role
 from fdt.data.encoding import Rows
 from fdt.data.hashing import row_hashes, value_hashes
+from fdt.memory import spill_folder
 from fdt.store.loads import Load, Tables
 from fdt.store.session import Session
 
 _PIECE_BYTES = 300_000
 _PIECES_AT_ONCE = 32
+_MOST_HASHES_IN_MEMORY = 2**22
 
 
 def learned_columns(load: Load) -> list[Attribute]:
@@ -102,7 +104,7 @@ class Recorder:
 
 @contextmanager
 def recording() -> Iterator[Recorder]:
-    with tempfile.TemporaryFile() as file, closing(Recorder(file)) as recorder:
+    with tempfile.TemporaryFile(dir=spill_folder()) as file, closing(Recorder(file)) as recorder:
         yield recorder
 
 
@@ -110,7 +112,7 @@ def recording() -> Iterator[Recorder]:
 def open_record(session: Session, fingerprint: str) -> Iterator[pq.ParquetFile]:
     """A Parquet file with the columns `id`, `class` and `features`."""
     mine = f"fingerprint = {session.dialect.text(fingerprint)}"
-    with tempfile.TemporaryFile() as file:
+    with tempfile.TemporaryFile(dir=spill_folder()) as file:
         for first in range(0, session.count("training_records", mine), _PIECES_AT_ONCE):
             pieces = session.run(
                 f"SELECT parquet FROM {session.name('training_records')} WHERE {mine} "
@@ -124,10 +126,18 @@ def sorted_hashes(
     record: pq.ParquetFile, column: str, as_type: pa.DataType | None = None
 ) -> np.ndarray:
     """One column of a record, ready for `contains`. Ids are hashed as `as_type`."""
-    hashes, filled = np.empty(record.metadata.num_rows, np.uint64), 0
+    hashes, filled = _room_for_hashes(record.metadata.num_rows), 0
     for batch in record.iter_batches(columns=[column]):
         values = batch[column]
         part = value_hashes(values.cast(as_type)) if as_type else values.to_numpy()
         hashes[filled : (filled := filled + len(part))] = part
     hashes.sort()
     return hashes
+
+
+def _room_for_hashes(count: int) -> np.ndarray:
+    """Many go into a mapped file, whose pages the system takes back when memory runs short."""
+    if count <= _MOST_HASHES_IN_MEMORY:
+        return np.empty(count, np.uint64)
+    with tempfile.TemporaryFile(dir=spill_folder()) as file:
+        return np.asarray(np.memmap(file, np.uint64, "w+", shape=count))

@@ -23,6 +23,7 @@ class PlainRows:
     def batches(self, server: Server) -> Iterator[pa.RecordBatch]:
         """All the rows, over a connection of their own."""
         with server.session("read") as session:
+            session.expect_any_query()
             # Not `yield from`: a reader that stops early should hang up, not wait for the rest.
             stream = session.read(self.schema, f"{self.sql} AS fdt")
             while (batch := next(stream, None)) is not None:
