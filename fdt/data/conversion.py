@@ -27,6 +27,13 @@ def canonical(text: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(text, _WHOLE_NUMBER, r"\1\2")
 
 
+def respelled(text: pa.Array, spellings: list[str]) -> pa.Array:
+    """Each value as a set spells it, given those of its categories that have several spellings."""
+    known = pa.array(spellings)
+    alike = known.take(pc.index_in(canonical(text), canonical(known)))
+    return pc.coalesce(nulled(alike, pc.is_in(text, known)), text)
+
+
 def exact_integers(values: pa.Array) -> pa.Array | None:
     """The values as 64-bit integers, if they would be written back just as they came."""
     if not (pa.types.is_string(values.type) or pa.types.is_integer(values.type)):
@@ -131,9 +138,7 @@ class Converter:
             text = without(text, stored.unlabelled)
         if not stored.spellings.get(self.attribute.name):
             return text
-        known = pa.array(stored.spellings[self.attribute.name])
-        alike = known.take(pc.index_in(canonical(text), canonical(known)))
-        return pc.coalesce(nulled(alike, pc.is_in(text, known)), text)
+        return respelled(text, stored.spellings[self.attribute.name])
 
     def _complete(self, chunk: Chunk, values: pa.Array, parsed: pa.Array, wanted: str) -> pa.Array:
         """A result for each row, provided that every distinct value was understood."""

@@ -39,8 +39,7 @@ class Spelling:
 
     def text(self, cells: Cells) -> pa.Array:
         """The distinct values of a column that holds words, with nulls for gaps."""
-        usual = () if self.raw.marks_gaps else GAP_SIGNS
-        return without(cells.distinct, self._own_markers or usual)
+        return without(cells.distinct, self.text_markers)
 
     def values(self, cells: Cells) -> pa.Array:
         """The distinct values of a column that holds anything else, with nulls for gaps."""
@@ -61,10 +60,14 @@ class Spelling:
 
     def _without_markers(self, numbers: pa.Array) -> pa.Array:
         numbers = nulled(numbers, pc.is_nan(numbers))
-        return without(numbers, self._numeric_markers) if self._numeric_markers else numbers
+        return without(numbers, self.numeric_markers) if self.numeric_markers else numbers
+
+    @property
+    def text_markers(self) -> tuple[str, ...]:
+        return self._own_markers or (() if self.raw.marks_gaps else GAP_SIGNS)
 
     @cached_property
-    def _numeric_markers(self) -> list[float]:
+    def numeric_markers(self) -> list[float]:
         parsed = (cast_or_none(pa.array([marker]), pa.float64()) for marker in self._own_markers)
         return [number[0].as_py() for number in parsed if number is not None]
 
