@@ -45,7 +45,9 @@ def report(
             model=model,
             train_rows=version.train_rows,
             test_rows=test_rows,
-            attributes=[asdict(a) | {"missing": missing.get(a.name)} for a in load.layout.attributes],
+            attributes=[
+                asdict(a) | {"missing": missing.get(a.name)} for a in load.layout.attributes
+            ],
             columns=encode(model.features, sample.filter(labels.is_valid())),
             labels=labels.drop_null().to_numpy(),
             evaluation=evaluation,
