@@ -74,7 +74,9 @@ def rows_to_score(
 
 
 def ids_of(rows: pa.RecordBatch, layout: Layout, first_number: int) -> pa.Array:
-    """The rows' keys, or else numbers."""
-    if layout.key:
-        return rows[layout.key.name]
-    return pa.array(np.arange(first_number, first_number + len(rows)))
+    """The rows' keys. Rows that came without any are numbered."""
+    numbers = pa.array(np.arange(first_number, first_number + len(rows)))
+    if not layout.key:
+        return numbers
+    keys = rows[layout.key.name]
+    return numbers.cast(keys.type) if keys.null_count == len(keys) else keys

@@ -59,6 +59,12 @@ def model_rows(model: Model) -> dict[str, pa.Table]:
     return tables
 
 
+def write_rows(session: Session, version: int, tables: Mapping[str, pa.Table]) -> None:
+    for table, rows in tables.items():
+        if len(rows):
+            session.write(table, rows.append_column("version", pa.repeat(version, len(rows))))
+
+
 def _defining_columns(model: Model) -> dict[str, dict[str, Any]]:
     nodes, features, n_classes = model.nodes, model.features, len(model.classes)
     costs = np.empty((0, 0)) if model.costs is None else model.costs

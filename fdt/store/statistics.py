@@ -78,8 +78,10 @@ class Facts:
 
 
 def class_rows(tables: Tables) -> dict[str, int]:
-    priors = tables.session.run(f"SELECT class, n FROM {tables.session.name('class_priors')}")
-    rows = dict(priors.tuples().all())
+    priors = tables.session.run(
+        f"SELECT class AS label, n FROM {tables.session.name('class_priors')}"
+    )
+    rows = {row.label: row.n for row in priors}
     return {label: rows[label] for label in in_order(rows)}
 
 

@@ -119,10 +119,7 @@ def add(
                 inference=model.inference,
                 checksum=_seal(version, model),
             )
-            for table, its_rows in rows.items():
-                if len(its_rows):
-                    numbers = pa.repeat(number, len(its_rows))
-                    session.write(table, its_rows.append_column("version", numbers))
+            model_tables.write_rows(session, number, rows)
             if recorder:
                 recorder.store(session)
             entry = _log(session, number, "publish" if make_current else "draft")

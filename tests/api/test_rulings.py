@@ -1,0 +1,188 @@
+import csv
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+
+import fdt
+from fdt.data.writing import write_rows
+from tests.api.examples import customers, ids_in, new_cases, other, snapshot
+
+
+def label_of(dataset, row_id):
+    return [row["risk"] for row in dataset.sql(f"SELECT risk FROM train WHERE customer = {row_id}")]
+
+
+def noisy(rows=200):
+    table = customers(rows)
+    labels = [other(k) if i % 6 == 0 else k for i, k in enumerate(table["risk"].to_pylist())]
+    return table.set_column(4, "risk", pa.array(labels))
+
+
+def test_a_review_is_filled_in_and_learned_from(loaded, tmp_path):
+    model = loaded.train()
+    model.predict()
+    odd = pa.table({"customer": [2000], "income": [5000.0], "age": [30], "region": ["moon"]})
+    model.predict(pa.concat_tables([new_cases(), odd]))
+    review = loaded.review(limit=30)
+    assert sorted(review["id"].to_pylist()) == [*range(1001, 1021), 2000]
+    assert review["doubt"].to_pylist() == sorted(review["doubt"].to_pylist(), reverse=True)
+    (strange,) = review.filter(pc.field("id") == 2000)["reason"].to_pylist()
+    assert "unseen category: region" in strange
+    assert "out of range: income" in strange
+
+    file = tmp_path / "review.csv"
+    write_rows(review.to_reader(), file)
+    rows = list(csv.DictReader(file.read_text().splitlines()))
+    rows[0] |= {"label": "BAD", "note": "phoned them"}
+    rows[1] |= {"label": "good"}
+    with file.open("w", newline="", encoding="utf-8-sig") as saved:
+        writer = csv.DictWriter(saved, rows[0], delimiter=";")
+        writer.writeheader()
+        writer.writerows(rows)
+    batch = loaded.rulings.add(file, note="March")
+    assert (batch.batch, batch.added, batch.test_rows_used) == (1, 2, 0)
+
+    ledger = {each["id"]: each for each in loaded.rulings.list()}
+    first = ledger[rows[0]["id"]]
+    assert (first["label"], first["note"], first["version"]) == ("bad", "phoned them", 1)
+    assert (first["prediction"], bool(first["ruled_by"])) == (rows[0]["prediction"], True)
+    assert ledger[rows[1]["id"]]["note"] == "March"
+    assert len(loaded.review(limit=30)) == 19
+    assert loaded.train().info.train_rows == 92
+
+
+def test_a_repeated_ruling_changes_nothing_and_a_later_one_replaces(loaded):
+    loaded.train().predict(new_cases())
+    assert loaded.rulings.add({1001: "good"}).added == 1
+    again = loaded.rulings.add({1001: "good"})
+    assert (again.batch, again.added, again.unchanged) == (None, 0, 1)
+    assert loaded.rulings.add({1001: "bad"}).batch == 2
+    assert label_of(loaded, 1001) == ["bad"]
+    assert [(each["label"], each["earlier_label"]) for each in loaded.rulings.list()] == [
+        ("good", None),
+        ("bad", "good"),
+    ]
+    loaded.model().predict(new_cases(seed=9))
+    assert loaded.rulings.add({1001: "bad"}).added == 1
+    (row,) = loaded.sql("SELECT income FROM train WHERE customer = 1001")
+    assert row["income"] == new_cases(seed=9)["income"][0].as_py()
+
+
+def test_a_bad_batch_is_refused_whole(loaded):
+    before, (kept, *_), (held_out, *_) = (
+        snapshot(loaded),
+        ids_in(loaded, "train"),
+        ids_in(loaded, "test"),
+    )
+    torn = pa.table({"id": [kept, kept], "label": ["good", "bad"]})
+    for verdicts, message in [
+        ({kept: "bad", 9999: "bad"}, "no row with the id 9999"),
+        ({kept: "goood"}, "'goood' is not one of the classes"),
+        ({kept: "bad", held_out: "bad"}, "1 of the 30 test rows into training and leave 29"),
+        (torn, "two different labels"),
+        ({"seven": "bad"}, "seven"),
+    ]:
+        with pytest.raises(fdt.FdtError, match=message):
+            loaded.rulings.add(verdicts)
+    assert (snapshot(loaded), loaded.rulings.list()) == (before, [])
+    loaded.rulings.add({kept: "fraud"}, new_class=True)
+    assert loaded.train().model.classes == ("bad", "fraud", "good")
+
+
+def test_undo_restores_both_sides_exactly_or_refuses(loaded):
+    loaded.train().predict(new_cases())
+    before, kept, held_out = snapshot(loaded), ids_in(loaded, "train")[0], ids_in(loaded, "test")[0]
+    verdicts = {kept: other(*label_of(loaded, kept)), held_out: "bad", 1001: "good"}
+    loaded.rulings.add(verdicts, yes=True)
+    loaded.rulings.add({1001: "bad"})
+    with pytest.raises(fdt.FdtError, match="Batch 2 ruled on some of the same rows"):
+        loaded.rulings.undo(1)
+    loaded.rulings.undo(2)
+    loaded.sql(f"UPDATE train SET income = -income WHERE customer = {held_out}")
+    with pytest.raises(fdt.FdtError, match=f"Row {held_out} has been edited"):
+        loaded.rulings.undo(1)
+    loaded.sql(f"UPDATE train SET income = -income WHERE customer = {held_out}")
+    assert loaded.rulings.undo(1) == 3
+    assert snapshot(loaded) == before
+    assert all(each["undone_at"] for each in loaded.rulings.list())
+    with pytest.raises(fdt.FdtError, match="undone already"):
+        loaded.rulings.undo(1)
+
+
+def test_correct_predictions_leave_only_bounds_for_later_versions(db, name):
+    dataset = db.load(name, noisy(), id="customer", holdout=0.3)
+    whole = dataset.train().evaluate()
+    batch = dataset.rulings.add_correct(yes=True)
+    assert (batch.added, batch.test_rows_left) == (whole.correct, 60 - whole.correct)
+    assert dataset.model(1).evaluate().confusion == whole.confusion
+
+    later = dataset.train()
+    figures = later.evaluate()
+    right = sum(
+        decided["prediction"] == row["risk"]
+        for decided, row in zip(later.predict().to_pylist(), snapshot(dataset)["test"], strict=True)
+    )
+    assert figures.accuracy is later.info.accuracy is None
+    assert figures.bounds == [right / 60, (right + batch.added) / 60]
+    assert dataset.cross_validate(3).rows == 140
+    assert dataset.diff(1, 2).is_biased
+
+    dataset.rulings.undo(batch.batch)
+    assert later.evaluate() == figures
+    assert dataset.train().evaluate().accuracy == whole.accuracy
+
+
+def test_a_test_row_copied_into_training_by_sql_is_not_scored(loaded_locally):
+    loaded_locally.sql("INSERT INTO train SELECT * FROM test ORDER BY customer LIMIT 4")
+    figures = loaded_locally.train().evaluate()
+    assert (figures.rows, figures.left_out) == (26, 4)
+
+
+def test_repeats_of_training_rows_are_counted(local):
+    rows = customers().drop_columns("customer")
+    figures = local.load("a", rows[:100], test=rows[90:]).train().evaluate()
+    assert (figures.rows, figures.repeats, figures.left_out) == (30, 10, 0)
+
+
+def test_a_new_holdout_does_not_score_an_old_version_on_its_own_rows(local):
+    rows = customers().drop_columns("customer")
+    model = local.load("a", rows[:80], test=rows[80:]).train()
+    local.load("a", rows[:60], test=rows[60:], replace=True)
+    assert (model.evaluate().rows, model.evaluate().left_out) == (40, 20)
+
+
+@pytest.mark.parametrize("keyed", [True, False])
+def test_a_reload_applies_the_rulings_again(db, name, keyed):
+    rows = customers() if keyed else customers().drop_columns("customer")
+    options = {"id": "customer" if keyed else None, "holdout": 0.25}
+    dataset = db.load(name, rows, **options)
+    case = dataset.train().predict(new_cases())["id"][0].as_py()
+    dataset.rulings.add({ids_in(dataset, "train")[0]: "odd", case: "odd"}, new_class=True)
+    dataset.rulings.add({ids_in(dataset, "test")[0]: "odd", case: "bad"}, yes=True)
+
+    def contents():
+        sides = snapshot(dataset)
+        return {side: sorted(str(list(r.values())[1:]) for r in sides[side]) for side in sides}
+
+    ruled = contents()
+    assert db.load(name, rows, replace=True, **options).summary.rulings == 3
+    assert contents() == ruled
+    assert len(dataset.rulings.list()) == 4
+    dataset.rulings.undo(2)
+    dataset.rulings.undo(1)
+    assert sum(map(len, contents().values())) == 120
+    assert "odd" not in str(contents())
+
+
+def test_a_reload_that_would_orphan_rulings_is_refused(local, loaded_locally):
+    loaded_locally.rulings.add({ids_in(loaded_locally, "train")[0]: "bad"})
+    with pytest.raises(fdt.FdtError, match="rulings need the integer key 'customer'"):
+        local.load("customers", customers(), replace=True)
+
+
+def test_rulings_on_text_keys_under_the_sets_own_column_names(db, name):
+    rows = customers().set_column(0, "customer", pa.array(f"c'{i}\\" for i in range(120)))
+    dataset = db.load(name, rows, id="customer")
+    dataset.rulings.add(pa.table({"Customer": ["c'7\\"], "risk": ["odd"]}), new_class=True)
+    assert dataset.sql("SELECT customer FROM train WHERE risk = 'odd'") == [{"customer": "c'7\\"}]
