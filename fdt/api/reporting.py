@@ -83,4 +83,4 @@ def _evaluation(
     if isinstance(figures, Bounds):
         low, high = figures.bounds
         return None, f"Accuracy lies between {low:.1%} and {high:.1%}. {figures.advice}"
-    return asdict(figures), f"Measured on {figures.rows:,} test rows that training never saw."
+    return asdict(figures), f"Measured on {figures.rows:,} test rows."

@@ -15,8 +15,8 @@ OPENING = """# Commands
 This page is generated from `fdt COMMAND --help`.
 
 Results go to standard output; progress and warnings go to standard error. The exit status is 0 when
-a command is done, 1 when it is refused or fails, and 2 for wrong usage. A column is given by its name
-or by its position from 1. Times are in UTC.
+a command is done, 1 when it is refused or fails, and 2 for wrong usage. A column is given by its
+name or by its position from 1. Times are in UTC.
 
 For shell completion, add `eval "$(_FDT_COMPLETE=bash_source fdt)"` to `~/.bashrc`, or the same with
 `zsh_source` to `~/.zshrc`.

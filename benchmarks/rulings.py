@@ -1,0 +1,76 @@
+"""What 100,000 rulings cost beside loading 100,000 rows."""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow.csv import write_csv
+
+import fdt
+from benchmarks.harness import Target, print_table, print_targets
+from fdt.datasets.synthetic import modem
+
+SET, ROWS = "benchmark_rulings", 100_000
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def measure(target: str, folder: Path) -> dict[str, float]:
+    rows = modem(3 * ROWS).add_column(0, "modem", pa.array(np.arange(3 * ROWS)))
+    files = {}
+    for index, side in enumerate(("train", "test", "cases")):
+        part = rows.slice(index * ROWS, ROWS)
+        files[side], files[f"on {side}"] = folder / f"{side}.csv", folder / f"on-{side}.csv"
+        write_csv(part, files[side])
+        write_csv(pa.table({"id": part["modem"], "label": part.columns[-1]}), files[f"on {side}"])
+
+    db = fdt.connect(target)
+    dataset = db.load(SET, files["train"], test=files["test"], id="modem")
+    dataset.train(max_rules=32).predict(files["cases"])
+    times = {"load": seconds(lambda: db.load(f"{SET}_alone", files["cases"], id="modem"))}
+    for side in ("cases", "test", "train"):
+        times[side] = seconds(lambda side=side: dataset.rulings.add(files[f"on {side}"], yes=True))
+    for name in (SET, f"{SET}_alone"):
+        db.drop(name)
+    return times
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--mysql", required=True, metavar="URL")
+    with tempfile.TemporaryDirectory() as folder:
+        targets = {"DuckDB": f"{folder}/rulings.duckdb", "MySQL": parser.parse_args().mysql}
+        results = {engine: measure(target, Path(folder)) for engine, target in targets.items()}
+    print_table(
+        "100,000 rows, in seconds",
+        ("", "load", "rule on cases", "rule on test rows", "rule on training rows"),
+        [
+            (engine, *(f"{each:.2f}" for each in times.values()))
+            for engine, times in results.items()
+        ],
+    )
+    print_targets(
+        "Targets",
+        (
+            Target(
+                f"{engine}: the slowest over the load",
+                max(t.values()) / t["load"],
+                3,
+                "{:.1f}x",
+                True,
+            )
+            for engine, t in results.items()
+        ),
+    )
+
+
+if __name__ == "__main__":
+    main()
