@@ -1,7 +1,6 @@
 """The geometric learner against its targets: checkerboards, real data sets and speed."""
 
 import numpy as np
-from fdt.datasets.checkerboard import checkerboard
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.harness import (
@@ -18,6 +17,7 @@ from benchmarks.harness import (
     timed,
 )
 from fdt import GeometricTreeClassifier
+from fdt.datasets.checkerboard import checkerboard
 
 ROUNDS = 30
 DRAWS = 10

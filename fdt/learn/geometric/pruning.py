@@ -15,13 +15,17 @@ _LEAF_COST = 0.5
 _PARAMETER_COST = 0.2
 
 
-def prune(tree: Tree, n_features: int) -> Tree:
-    """Drop what chance explains, and then what saves too few errors."""
+def prune(tree: Tree, n_features: int, has_costs: bool) -> Tree:
+    """Drop what chance explains, and then what saves too few errors.
+
+    With a cost table, a split can change decisions without changing the likeliest class.
+    """
     splits = tree.splits
     errors = splits.totals.sum(axis=1) - splits.totals.max(axis=1)
     spent = np.minimum(splits.n_parameters, errors + 1).sum()
     severity = spent / (errors[0] + 1) / _TYPICAL_NOISE
-    return prune_by_errors(_prune_by_evidence(tree, n_features, min(severity, 1)), severity)
+    tree = _prune_by_evidence(tree, n_features, min(severity, 1))
+    return tree if has_costs else prune_by_errors(tree, severity)
 
 
 def prune_by_errors(tree: Tree, severity: float) -> Tree:

@@ -37,7 +37,7 @@ class TreeFitter:
         depth = int(self.options.max_depth or AUTOMATIC_DEPTH)
         tree = grow(rows, depth, self.options.max_plane_columns)
         if severity is None:
-            tree = prune(tree, len(self.features))
+            tree = prune(tree, len(self.features), has_costs=self.options.costs is not None)
         else:
             tree = prune_by_errors(tree, severity)
         model = model_of(tree, rows, self.features, self.classes)

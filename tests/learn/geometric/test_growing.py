@@ -77,7 +77,8 @@ def test_the_best_set_of_categories_is_found(seed):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_the_rounded_model_sends_each_row_where_the_grower_did(seed):
+@pytest.mark.parametrize("plane_columns", [1, 4])
+def test_the_rounded_model_sends_each_row_where_the_grower_did(seed, plane_columns):
     rng = np.random.default_rng(seed)
     numbers, job = rng.normal(size=(3, 600)), rng.integers(0, 6, 600)
     values = [*(numbers * [[1e-3], [1], [1e4]] + 7), job.astype(str)]
@@ -85,9 +86,8 @@ def test_the_rounded_model_sends_each_row_where_the_grower_did(seed):
     features = [*(Feature(name, name) for name in "abc"), Feature("d", "d", Part.CATEGORY)]
     labels = np.digitize(numbers.sum(axis=0) + job % 3 + rng.normal(size=600), [0, 2])
     source = source_of_rows(features, rows, labels)
-    tree, model = grown(source, 40, 4)
-    assert (model.planes.category >= 0).any()
-    assert len(model.members.node)
+    tree, model = grown(source, 40, plane_columns)
+    assert len(model.members.node) if plane_columns == 1 else (model.planes.category >= 0).any()
     indices, leaves = rows_under(tree, model.leaves)
     firings = fire(model, source.batch.columns)
     np.testing.assert_array_equal(firings.leaf[firings.row.argsort()], leaves[indices.argsort()])

@@ -6,9 +6,9 @@ from decimal import Decimal
 import numpy as np
 import pyarrow as pa
 import pytest
-from fdt.datasets.checkerboard import checkerboard
 
 from fdt.data.features import Feature, Part
+from fdt.datasets.checkerboard import checkerboard
 from fdt.learn.source import MemorySource
 from fdt.model.model import LEAF, PLANE
 from tests.learn.geometric.notes import accuracy, trained
@@ -106,6 +106,13 @@ def test_degenerate_rows_give_a_constant_model(columns, labels, rounds):
     model, _ = trained(source_of(columns, labels), rounds=rounds)
     assert model.n_rules == len(model.tree_weights)
     assert accuracy(model, X, np.bincount(labels).argmax()) == 1
+
+
+def test_with_costs_a_risky_minority_keeps_its_rule():
+    rare = np.random.default_rng(1).random(4000) < np.where(X[:, 0] > 1, 0.3, 0.01)
+    source = source_of(X, rare)
+    assert trained(source)[0].n_rules == 1
+    assert accuracy(trained(source, costs={"1": {"0": 10}})[0], X, X[:, 0] > 1) > 0.97
 
 
 def test_noise_grows_no_rules():
