@@ -8,13 +8,14 @@ from typing import Any, Literal
 
 from fdt.api.handle import Handle
 from fdt.api.sources import describe, open_source
-from fdt.data.attributes import Layout, Role
+from fdt.data.attributes import Layout, Role, position_of
 from fdt.data.options import ReadOptions, Roles
 from fdt.data.raw import RawRows
 from fdt.data.survey import survey
 from fdt.data.typed import typed_rows
 from fdt.errors import FdtError, FdtWarning
 from fdt.store import appending, loading, sets
+from fdt.store.copying import Copier
 from fdt.store.filling import Tally
 from fdt.store.holdout import Holdout
 from fdt.store.loads import Tables, load_tables
@@ -74,7 +75,7 @@ def _create(
     handle: Handle, request: LoadRequest, train: RawRows, test: RawRows | None
 ) -> LoadSummary:
     handle.progress.step("Reading the columns", 0)
-    found = survey(train, test, _with_implied_roles(handle, request))
+    found = survey(train, test, _with_implied_roles(handle, request, train.columns))
     incoming = _incoming(found.layout, request, train, test)
     with sets.open_for_loading(handle.server, handle.name, request.schema) as session:
         if sets.is_loaded(session) and request.mode != "replace":
@@ -96,14 +97,22 @@ def _append(
         return replace(_summary(handle, tables, tally, list(train.notes)), changes=asdict(changes))
 
 
-def _with_implied_roles(handle: Handle, request: LoadRequest) -> Roles:
-    roles = request.roles
+def _with_implied_roles(handle: Handle, request: LoadRequest, columns: list[str]) -> Roles:
+    def named(*given: str | int | None) -> list[str]:
+        return [columns[position_of(column, columns)] for column in given if column is not None]
+
+    roles, group = request.roles, request.holdout and request.holdout.group
     if roles.id is None and isinstance(request.source, UserRows):
         with handle.server.session("read") as session:
-            roles = replace(roles, id=request.source.primary_key(session))
+            key = request.source.primary_key(session)
+        has_other_use = named(roles.target, roles.weight, *roles.categorical, *roles.numeric)
+        if key in columns and key not in has_other_use:
+            # A key is never learned from, which is all that --ignore asks.
+            ignored = tuple(column for column in named(*roles.ignore) if column != key)
+            roles = replace(roles, id=key, ignore=ignored)
     # No test row shares its group with a training row, so there is nothing to learn from it.
-    if request.holdout and request.holdout.group not in (None, roles.id):
-        roles = replace(roles, ignore=(*roles.ignore, request.holdout.group))
+    if group and named(group) != named(roles.id):
+        roles = replace(roles, ignore=(*roles.ignore, group))
     return roles
 
 
@@ -117,7 +126,8 @@ def _check_appendable(tables: Tables, request: LoadRequest) -> None:
     stated = {Role.KEY: [roles.id], Role.TARGET: [roles.target], Role.WEIGHT: [roles.weight]}
     for role, columns in (stated | {Role.IGNORED: list(roles.ignore)}).items():
         for column in filter(None, columns):
-            if layout.find(column).role is not role:
+            found = layout.find(column).role
+            if found is not role and (found, role) != (Role.KEY, Role.IGNORED):
                 raise FdtError(f"--append cannot make {column!r} the set's {role}. Use --replace.")
     if request.holdout and request.holdout.checked(layout) != (
         holdout and replace(holdout, cutoff=None)
@@ -128,12 +138,18 @@ def _check_appendable(tables: Tables, request: LoadRequest) -> None:
 def _incoming(
     layout: Layout, request: LoadRequest, train: RawRows, test: RawRows | None
 ) -> loading.Incoming:
+    def as_query(tables: Tables) -> str | None:
+        rows = request.source.plain(tables.session)
+        copier = Copier(tables.session, rows, layout, request.reading, layout.attributes)
+        return copier.select({a: tables.load.stored[a.name] for a in layout.attributes})
+
     return loading.Incoming(
         layout,
         describe(request.source),
         partial(typed_rows, train, layout),
         partial(typed_rows, test, layout) if test else None,
         request.holdout,
+        as_query if isinstance(request.source, UserRows) else None,
     )
 
 

@@ -117,11 +117,15 @@ _Scored = Generator[tuple[pa.RecordBatch, pa.RecordBatch], None, None]
 
 
 def _from_set(handle: Handle, tables: Tables, decider: Decider, side: str) -> _Scored:
-    where = _is_pending(tables) if side == "cases" else "TRUE"
-    source = f"{tables.name(side)} AS c WHERE {where} ORDER BY {tables.key}"
+    columns = tables.load.columns
+    pending = f"{tables.name(side)} AS c WHERE {_is_pending(tables)} ORDER BY {tables.key}"
     # A connection cannot write while it streams.
     with handle.reading() as second:
-        for rows in second.read(source, tables.load.columns):
+        if side == "test":
+            batches = second.read_in_order(side, columns)
+        else:
+            batches = second.read(pending, columns)
+        for rows in batches:
             yield rows, decider.decide(rows, rows[0])
 
 

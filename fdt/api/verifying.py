@@ -40,7 +40,7 @@ def verify(
         tables.load.check_serves(model, version)
         handle.progress.step("Scoring in Python and in SQL", 0)
         if source:
-            own = [in_database.user_rows(tables, source, model, labelled=False)]
+            own = [in_database.user_rows(tables, source, model)]
         else:
             own = [in_database.own_rows(tables, side) for side in ("test", "cases", "train")]
         pairs: list[tuple[pa.Table, pa.Table]] = []

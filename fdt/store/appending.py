@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fdt.progress import Progress
 from fdt.store import rulings
 from fdt.store.filling import Filler, Tally
-from fdt.store.loading import Incoming, dealer_after
+from fdt.store.loading import Incoming, dealer_after, is_settled
 from fdt.store.loads import SIDES, Tables, scratch_tables
 
 
@@ -24,13 +24,25 @@ def append(tables: Tables, incoming: Incoming, progress: Progress) -> tuple[Tall
     with scratch_tables(session):
         for side in SIDES:
             tables.create(f"new_{side}")
+        is_staged = incoming.stage(filler)
         with session.transaction():
-            incoming.fill(filler)
+            incoming.fill(filler, is_staged)
             for side in ("train", "test"):
                 changes.rulings_kept += _keep_rulings(tables, f"new_{side}")
                 _merge(tables, side, ("train", "test"), changes)
             _merge(tables, "cases", ("cases",), changes)
+            _close_settled_cases(tables)
     return filler.tally, changes
+
+
+def _close_settled_cases(tables: Tables) -> None:
+    """A row that came without a label last time, and has one now, no longer awaits a decision."""
+    cases, key = tables.name("cases"), tables.key
+    labelled = " OR ".join(
+        f"{key} IN (SELECT {key} FROM {tables.name(part)})" for part in ("new_train", "new_test")
+    )
+    settled = is_settled(tables, tables, f"{cases}.{key}")
+    tables.session.run(f"DELETE FROM {cases} WHERE ({labelled}) AND {settled}")
 
 
 def _keep_rulings(tables: Tables, staged: str) -> int:

@@ -16,6 +16,8 @@ from fdt.progress import Progress
 from fdt.store.holdout import DEALT_ROWS, Dealer
 from fdt.store.loads import MOST_ROWS, ROW_NUMBER, SIDES, Tables
 
+STAGED = "new_source"
+
 
 @dataclass
 class Tally:
@@ -46,6 +48,10 @@ class Numberer:
                 self._numbers[values].append(number)
         self._known = np.sort(np.array(list(self._numbers), np.uint64))
 
+    @property
+    def needs_values(self) -> bool:
+        return bool(self._numbers)
+
     def numbers(self, rows: pa.Table) -> pa.Array:
         numbers = np.arange(self._next, self._next + len(rows))
         self._next += len(rows)
@@ -70,22 +76,38 @@ class Filler:
 
     def fill(self, batches: Iterable[pa.RecordBatch], side: str) -> None:
         """Write labelled rows to `side`, but for those that the dealer holds out."""
-        load = self.tables.load
         for rows in _runs(batches):
             for name, column in zip(rows.schema.names, rows.columns, strict=True):
                 self.tally.missing[name] += column.null_count
-            check_weights(load.layout.weight, rows)
-            if self.numberer:
-                rows = rows.append_column(ROW_NUMBER.name, self.numberer.numbers(rows))
-            check_keys(load.key, rows)
-            sides = np.full(len(rows), SIDES.index("cases"))
-            labelled = np.flatnonzero(pc.is_valid(rows[load.layout.target.name]))
-            sides[labelled] = SIDES.index(side)
-            if self.dealer and len(labelled):
-                sides[labelled[self._held_out(self.dealer, rows, labelled)]] = SIDES.index("test")
+            rows, sides = self._deal(rows, side)
             for index, part in enumerate(SIDES):
-                self._write(part, rows.filter(sides == index))
-            self.progress.step("Loading rows", self.tally.total)
+                if len(its_rows := rows.filter(sides == index)):
+                    self.tables.write(self.prefix + part, its_rows)
+
+    def fill_from_stage(self) -> None:
+        """The same for the rows that `stage` copied. Python sees only what decides their sides."""
+        tables, load, staged = self.tables, self.tables.load, self.tables.name(STAGED)
+        attributes = load.layout.attributes
+        gaps = ", ".join(f"COUNT(*) - COUNT({tables.column(a)})" for a in attributes)
+        counts = tables.session.run(f"SELECT {gaps} FROM {staged}").one()
+        self.tally.missing.update(zip((a.name for a in attributes), counts, strict=True))
+        deciding = {load.layout.key_name, load.layout.target.name}
+        deciding.add(load.holdout and load.holdout.ranked_column)
+        narrow = [attribute for attribute in attributes if attribute.name in deciding]
+        every_row = tables.read_all(f"{staged} ORDER BY fdt_place", narrow)
+        for rows in _runs(every_row.to_batches()):
+            first = self.tally.total + 1
+            rows, sides = self._deal(rows, "train")
+            key = tables.key
+            if self.numberer:
+                key = f"fdt_place + {rows[ROW_NUMBER.name][0].as_py() - first}"
+            listed = ", ".join([key, *map(tables.column, load.columns[1:])])
+            for index, part in enumerate(SIDES):
+                for places in self._among(first + np.flatnonzero(sides == index)):
+                    tables.session.run(
+                        f"INSERT INTO {tables.name(self.prefix + part)} ({tables.columns()}) "
+                        f"SELECT {listed} FROM {staged} WHERE fdt_place {places}"
+                    )
 
     def check_sides_apart(self) -> None:
         if self.numberer:
@@ -97,7 +119,30 @@ class Filler:
                 f"JOIN {tables.name(self.prefix + other)} USING ({key})"
             )
             if shared is not None:
-                raise _repeated_key(tables.load.key, shared)
+                raise repeated_key(tables.load.key, shared)
+
+    def _deal(self, rows: pa.Table, side: str) -> tuple[pa.Table, np.ndarray]:
+        """The rows with their keys, and for each an index into SIDES."""
+        load = self.tables.load
+        self.progress.step("Loading rows", self.tally.total)
+        if self.numberer:
+            rows = rows.append_column(ROW_NUMBER.name, self.numberer.numbers(rows))
+        check_keys(load.key, rows)
+        sides = np.full(len(rows), SIDES.index("cases"))
+        labelled = np.flatnonzero(pc.is_valid(rows[load.layout.target.name]))
+        sides[labelled] = SIDES.index(side)
+        if self.dealer and len(labelled):
+            sides[labelled[self._held_out(self.dealer, rows, labelled)]] = SIDES.index("test")
+        for part, count in zip(SIDES, np.bincount(sides, minlength=len(SIDES)), strict=True):
+            self.tally.rows[part] += int(count)
+        return rows, sides
+
+    def _among(self, places: np.ndarray) -> Iterator[str]:
+        if len(places) and places[-1] - places[0] < len(places):
+            yield f"BETWEEN {places[0]} AND {places[-1]}"
+        elif len(places):
+            for listed in self.tables.session.among(pa.array(places)):
+                yield f"BETWEEN {places[0]} AND {places[-1]} AND fdt_place IN {listed}"
 
     def _held_out(self, dealer: Dealer, rows: pa.Table, labelled: np.ndarray) -> np.ndarray:
         load = self.tables.load
@@ -111,17 +156,19 @@ class Filler:
             rows[ranked].take(labelled) if ranked else None,
         )
 
-    def _write(self, side: str, rows: pa.Table) -> None:
-        if not len(rows):
-            return
-        try:
-            self.tables.write(self.prefix + side, rows)
-        except sa.exc.IntegrityError as error:
-            raise FdtError(
-                f"Column {self.tables.load.key.name!r} cannot be the key, since a value repeats "
-                f"({error.orig.args[-1] if error.orig else ''}). Name another with --id, or none."
-            ) from None
-        self.tally.rows[side] += len(rows)
+
+def stage(tables: Tables, select: str) -> None:
+    """Copy the rows of a query, whose columns are the layout's, so that they hold still."""
+    attributes, key = tables.load.layout.attributes, tables.load.layout.key
+    tables.create(
+        STAGED, sa.Column("fdt_place", sa.BigInteger, primary_key=True, autoincrement=False)
+    )
+    columns = ["fdt_place", *map(tables.column, attributes), *[tables.key] * (not key)]
+    tables.session.run_copy(
+        f"INSERT INTO {tables.name(STAGED)} ({', '.join(columns)}) "
+        f"SELECT {tables.session.row_number_sql}, fdt_rows.*{'' if key else ', 0'} "
+        f"FROM ({select}) AS fdt_rows"
+    )
 
 
 def check_keys(key: Attribute, rows: pa.Table | pa.RecordBatch) -> None:
@@ -145,10 +192,10 @@ def shared_features(new: Tables, old: Tables) -> list[Attribute]:
     return [attribute for attribute in features if attribute in old.load.columns]
 
 
-def _repeated_key(key: Attribute, value: object) -> FdtError:
+def repeated_key(key: Attribute, value: object) -> FdtError:
     return FdtError(
         f"Column {key.name!r} cannot be the key, since the value {value!r} repeats. "
-        "Name another with --id, or none."
+        "Remove the repeats, or name another column with --id."
     )
 
 

@@ -1,6 +1,6 @@
 """Which of a source's rows are kept aside as the test set."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +12,8 @@ from fdt.errors import FdtError
 
 # Sides are dealt within runs of this many rows, so they do not depend on how a reader batches.
 DEALT_ROWS = 65_536
+
+_NO_KEYS = np.empty(0, np.uint64)
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,14 @@ class Holdout:
             values = values.cast(pa.timestamp("us")).cast(pa.int64())
         return values.to_numpy(zero_copy_only=False).astype(np.float64)
 
-    def with_cutoff(self, ranked_values: Iterable[pa.Array]) -> "Holdout":
+    def all_ranks(self, batches: Iterable[pa.Array]) -> np.ndarray:
+        return np.concatenate([np.empty(0), *map(self.ranks, batches)])
+
+    def splits(self, ranks: np.ndarray) -> bool:
+        return self.cutoff is not None and 0 < (ranks >= self.cutoff).sum() < len(ranks)
+
+    def with_cutoff(self, ranks: np.ndarray) -> "Holdout":
         """Cut between two ranks, where the test set comes nearest to its share."""
-        ranks = np.concatenate([self.ranks(values) for values in ranked_values])
         distinct, counts = np.unique(ranks, return_counts=True)
         if len(distinct) < 2:
             raise FdtError(
@@ -76,11 +83,19 @@ class Holdout:
 class Dealer:
     """Deals successive rows to the two sides. Keys that already have a side keep it."""
 
-    def __init__(self, holdout: Holdout, train_keys: np.ndarray, test_keys: np.ndarray) -> None:
-        """The keys are given as sorted hashes."""
+    def __init__(
+        self,
+        holdout: Holdout,
+        train_keys: np.ndarray = _NO_KEYS,
+        test_keys: np.ndarray = _NO_KEYS,
+        class_rows: Mapping[str, int] | None = None,
+    ) -> None:
+        """What was dealt before: each side's keys as sorted hashes, and the rows of each class."""
         self._holdout = holdout
         self._train_keys, self._test_keys = train_keys, test_keys
-        self._owed: dict[str, float] = {}  # per class, the fraction of a row still due to the test
+        # Per class, the fraction of a row still due to the test. It keeps small appends fair.
+        dues = {label: rows * holdout.share for label, rows in (class_rows or {}).items()}
+        self._owed = {label: due - round(due) for label, due in dues.items()}
 
     def goes_to_test(self, keys: np.ndarray, labels: pa.Array, ranked: pa.Array) -> np.ndarray:
         """`keys` are hashes, and `ranked` holds the holdout's time or group if it has one."""
@@ -100,7 +115,7 @@ class Dealer:
         for code, label in enumerate(classes.dictionary.to_pylist()):
             due = self._owed.get(label, 0.0) + sizes[code] * self._holdout.share
             # A class's first rows never all go to the test, or training would not know the class.
-            quotas[code] = min(round(due), sizes[code] - (label not in self._owed))
+            quotas[code] = np.clip(round(due), 0, sizes[code] - (label not in self._owed))
             self._owed[label] = due - quotas[code]
         order = np.lexsort((unit_draws(keys, self._holdout.seed), codes))
         place_in_class = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)

@@ -4,15 +4,23 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from fdt.data.attributes import Attribute, Layout
 from fdt.errors import FdtError
 from fdt.progress import Progress
 from fdt.store import decisions, rulings, sets, versions
-from fdt.store.filling import Filler, Numberer, Tally, shared_features, side_keys
+from fdt.store.filling import (
+    Filler,
+    Numberer,
+    Tally,
+    repeated_key,
+    shared_features,
+    side_keys,
+    stage,
+)
 from fdt.store.holdout import Dealer, Holdout
 from fdt.store.loads import (
     MOST_ROWS,
@@ -39,12 +47,38 @@ class Incoming:
     train: Reading | None  # None makes a set without rows, for an imported model
     test: Reading | None = None
     holdout: Holdout | None = None
+    # If `train` is on the same server, gives a query that reads the same rows, or else None.
+    as_query: Callable[[Tables], str | None] | None = None
 
-    def fill(self, filler: Filler) -> None:
-        for side, reading in (("train", self.train), ("test", self.test)):
-            if reading:
-                filler.fill(reading(self.layout.attributes), side)
+    def stage(self, filler: Filler) -> bool:
+        """Copy the training rows inside the server, if that can be done. This may commit."""
+        if not self.as_query or (filler.numberer and filler.numberer.needs_values):
+            return False
+        if select := self.as_query(filler.tables):
+            filler.progress.step("Copying rows in the database", 0)
+            stage(filler.tables, select)
+        return select is not None
+
+    def fill(self, filler: Filler, is_staged: bool) -> None:
+        try:
+            if is_staged:
+                filler.fill_from_stage()
+            elif self.train:
+                filler.fill(self.train(self.layout.attributes), "train")
+            if self.test:
+                filler.fill(self.test(self.layout.attributes), "test")
+        except sa.exc.IntegrityError:
+            self._refuse_repeated_key()
+            raise
         filler.check_sides_apart()
+
+    def _refuse_repeated_key(self) -> None:
+        if key := self.layout.key:
+            readings = filter(None, [self.train, self.test])
+            keys = pa.chunked_array(batch[0] for reading in readings for batch in reading([key]))
+            values, counts = keys.value_counts().flatten()
+            if repeated := values.filter(pc.greater(counts, 1)):
+                raise repeated_key(key, repeated[0].as_py()) from None
 
 
 def load(session: Session, name: str, incoming: Incoming, progress: Progress) -> Tally:
@@ -61,21 +95,23 @@ def load(session: Session, name: str, incoming: Incoming, progress: Progress) ->
             sets.create(session, name)
         try:
             new = new_load(session, incoming.layout, holdout, incoming.source, old)
+            filler = Filler(new, progress, _dealer(new, old), _numberer(new, old))
+            is_staged = incoming.stage(filler)
             with session.transaction():
-                filler = Filler(new, progress, _dealer(new, old), _numberer(new, old))
-                incoming.fill(filler)
+                incoming.fill(filler, is_staged)
                 if incoming.train and not filler.tally.rows["train"]:
                     raise FdtError(
                         f"No row has a label in {incoming.layout.target.name!r} to train on. "
                         "Name the column of labels with --target."
                     )
-                n_carried = _carry_history(old, new) if old else None
+                if old:
+                    _carry_history(old, new)
             _publish(new, old)
         except BaseException:
             _clear_after_failure(session)
             raise
-        if old:
-            _retire(old, n_carried)
+        if old or is_staged:
+            discard_unpublished(session)
     return filler.tally
 
 
@@ -83,10 +119,14 @@ def _settled_holdout(incoming: Incoming, old: Tables | None) -> Holdout | None:
     holdout = incoming.holdout and incoming.holdout.checked(incoming.layout)
     if not (holdout and holdout.ranked_column and incoming.train):
         return holdout
-    if old and old.load.holdout and replace(old.load.holdout, cutoff=None) == holdout:
-        return old.load.holdout
-    column = incoming.layout.find(holdout.ranked_column)
-    return holdout.with_cutoff(batch[0] for batch in incoming.train([column]))
+    columns = [incoming.layout.find(holdout.ranked_column), incoming.layout.target]
+    ranks = holdout.all_ranks(
+        rows[0].filter(rows[1].is_valid()) for rows in incoming.train(columns)
+    )
+    earlier = old and old.load.holdout
+    if earlier and replace(earlier, cutoff=None) == holdout and earlier.splits(ranks):
+        return earlier
+    return holdout.with_cutoff(ranks)
 
 
 def _dealer(new: Tables, old: Tables | None) -> Dealer | None:
@@ -95,13 +135,18 @@ def _dealer(new: Tables, old: Tables | None) -> Dealer | None:
         return None
     if old and old.load.holdout == holdout and old.load.key == new.load.key != ROW_NUMBER:
         return dealer_after(old, holdout)
-    return Dealer(holdout, *np.empty((2, 0), np.uint64))
+    return Dealer(holdout)
 
 
 def dealer_after(tables: Tables, holdout: Holdout) -> Dealer:
     """A dealer that leaves these tables' keys on the sides that they were dealt to."""
     moved = rulings.moved_from_test(tables, [tables.load.key])
-    return Dealer(holdout, side_keys(tables, "train"), side_keys(tables, "test", moved[0]))
+    sides = " UNION ALL ".join(f"SELECT {tables.label} FROM {tables.name(s)}" for s in SIDES[:2])
+    sizes = tables.session.run(
+        f"SELECT {tables.label}, COUNT(*) FROM ({sides}) AS dealt GROUP BY 1"
+    )
+    train, test = side_keys(tables, "train"), side_keys(tables, "test", moved[0])
+    return Dealer(holdout, train, test, dict(sizes.all()))
 
 
 def _numberer(new: Tables, old: Tables | None) -> Numberer | None:
@@ -116,22 +161,40 @@ def _numberer(new: Tables, old: Tables | None) -> Numberer | None:
     return Numberer(old.next_number(), ruled)
 
 
-def _carry_history(old: Tables, new: Tables) -> int | None:
-    """Apply the rulings again and copy the cases. Returns how many, if they came over whole."""
+def _carry_history(old: Tables, new: Tables) -> None:
+    """Apply the rulings again, and copy the cases."""
     rulings.replay(old, new)
     if not (key := new.carried(new.load.key, old, "c.")):
-        return None
+        return
     wanted = f"{key} NOT IN (SELECT {new.key} FROM {new.name('cases')})"
     if new.load.key == ROW_NUMBER:
         # The rest came from the source that is being replaced, as its rows without a label.
         wanted += f" AND ({key} > {MOST_ROWS} OR {decisions.has_decision(old, key)})"
+    else:
+        wanted += f" AND NOT {is_settled(new, old, key)}"
     n_cases = old.count("cases")
     new.session.run(
         f"INSERT INTO {new.name('cases')} ({new.columns()}) "
         f"SELECT {new.carried_columns(old, 'c.')} FROM {old.name('cases')} AS c WHERE {wanted}"
     )
     kept = {attribute.name for attribute in new.load.columns if new.carried(attribute, old)}
-    return n_cases if kept >= {attribute.name for attribute in old.load.columns} else None
+    if kept >= {attribute.name for attribute in old.load.columns}:
+        new.session.run(
+            f"UPDATE {new.session.name('loads')} SET carried_cases = {n_cases} "
+            f"WHERE load_number = {new.load.number}"
+        )
+
+
+def is_settled(tables: Tables, history: Tables, key: str) -> str:
+    """A condition on a case's key: a source has labelled the row, and nothing refers to it."""
+    in_train, in_test, is_ruled = (
+        f"{key} IN (SELECT {tables.key} FROM {tables.name(part)})"
+        for part in ("train", "test", "ruled")
+    )
+    is_decided = (
+        decisions.has_decision(history, key) if history.load.key == tables.load.key else "TRUE"
+    )
+    return f"(({in_train} OR {in_test}) AND NOT ({is_ruled}) AND NOT {is_decided})"
 
 
 def _publish(new: Tables, old: Tables | None) -> None:
@@ -155,14 +218,6 @@ def _publish(new: Tables, old: Tables | None) -> None:
     views[sets.LOAD_POINTER] = f"SELECT {number} AS load_number"
     views |= statistics_views(new) | decisions.views(new) | versions.views_for_new_load(new)
     session.replace_views(views)
-
-
-def _retire(old: Tables, n_carried: int | None) -> None:
-    """Drop the replaced rows. Its cases stay if any of them, or any column, did not come over."""
-    retired = Tables(old.session, replace(old.load, published=False))
-    discard_unpublished(old.session)
-    if retired.count("cases") in (0, n_carried):
-        old.session.drop([retired.load.table("cases")])
 
 
 def _clear_after_failure(session: Session) -> None:

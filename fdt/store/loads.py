@@ -287,7 +287,7 @@ def discard_unpublished(session: Session) -> None:
     """Clear what an interrupted load left, and the rows that a finished one replaced."""
     current = current_number(session)
     carried = session.run(f"SELECT load_number - 1, carried_cases FROM {session.name('loads')}")
-    n_carried = dict(carried.tuples().all())
+    n_carried = dict(carried.all())
 
     def is_stale(name: str) -> bool:
         if not (match := LOAD_TABLE.fullmatch(name)):

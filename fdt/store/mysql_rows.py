@@ -1,6 +1,7 @@
 """Rows to and from MySQL as text that Arrow builds and parses, never a value at a time."""
 
 import io
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -56,19 +57,37 @@ def line_sql(schema: pa.Schema, dialect: Dialect) -> str:
     cells = []
     for field in schema:
         cell = dialect.identifier(field.name)
+        text = cell
         if pa.types.is_string(field.type):
-            cell = f"""CONCAT('"', REPLACE({dialect.text_sql.format(cell)}, '"', '""'), '"')"""
+            text = f"""'"', REPLACE({dialect.text_sql.format(cell)}, '"', '""'), '"'"""
         elif pa.types.is_floating(field.type):
-            cell = dialect.double_sql.format(cell)  # FLOAT would print only six digits
+            text = dialect.double_sql.format(cell)  # FLOAT would print only six digits
         elif pa.types.is_boolean(field.type):
-            cell = f"{cell} <> 0"
-        # Joined with text first, because IFNULL would size a number's text too narrowly.
-        cells.append(f"IFNULL(CONCAT({cell}), '')")
+            text = f"{cell} <> 0"
+        # Text that outgrows a packet comes out as NULL, and must not pass for a gap.
+        cells.append(f"IF({cell} IS NULL, '', CONCAT({text}))")
     return f"CAST(CONCAT_WS(',', {', '.join(cells)}) AS BINARY)"
 
 
-def parse_lines(lines: list[tuple[bytes]], schema: pa.Schema) -> pa.Table:
-    text = b"\n".join([line for (line,) in lines]) + b"\n"
+def parse_lines(lines: list[tuple[bytes | None]], schema: pa.Schema) -> pa.Table:
+    try:
+        return _parse(b"\n".join([line for (line,) in lines]) + b"\n", schema)  # type: ignore[misc]
+    except (TypeError, pa.ArrowInvalid) as error:
+        if isinstance(error, TypeError) or "Expected" in str(error):
+            raise FdtError(
+                "A row is larger than the server's max_allowed_packet. "
+                "Raise that setting, or leave the longest column out."
+            ) from None
+        place = re.search(r"column #(\d+).*?('.*')", str(error))
+        if not place:
+            raise
+        raise FdtError(
+            f"Column {schema.names[int(place[1])]!r} holds {place[2]}, which is no real date or "
+            "time of day. Correct it, or set it to NULL."
+        ) from None
+
+
+def _parse(text: bytes, schema: pa.Schema) -> pa.Table:
     return pyarrow.csv.read_csv(
         io.BytesIO(text),
         pyarrow.csv.ReadOptions(column_names=schema.names, block_size=len(text) + 1),
@@ -76,7 +95,7 @@ def parse_lines(lines: list[tuple[bytes]], schema: pa.Schema) -> pa.Table:
         pyarrow.csv.ConvertOptions(
             column_types=schema,
             # MySQL's zero date stands for a date that is not known.
-            null_values=["", "0000-00-00", "0000-00-00 00:00:00"],
+            null_values=["", "0000-00-00", "0000-00-00 00:00:00.000000"],
             strings_can_be_null=True,
             quoted_strings_can_be_null=False,
         ),

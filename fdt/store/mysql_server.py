@@ -11,10 +11,10 @@ import pymysql
 import sqlalchemy as sa
 
 from fdt.errors import FdtError
-from fdt.store.mysql_session import MySQLSession
+from fdt.store.mysql_fast_read import session_on
 from fdt.store.session import Access, Session
 
-TLS_MODES = ("DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY")
+TLS_MODES = ("DISABLED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY")
 _CONNECT_SECONDS = 10
 
 _LOST = "Check the server and run the command again."
@@ -46,8 +46,8 @@ class MySQLServer:
         self.password = unquote(password) or os.environ.get("FDT_PASSWORD", "")
         options = {name.replace("_", "-"): value for name, value in parse_qsl(parts.query)}
         self.authority = options.pop("ssl-ca", None)
-        self.tls_mode = options.pop("ssl-mode", self._default_tls_mode()).upper()
-        if options or self.tls_mode not in TLS_MODES:
+        self.tls_mode = options.pop("ssl-mode", "").upper() or self._default_tls_mode()
+        if options or self.tls_mode not in (*TLS_MODES, self._default_tls_mode()):
             raise FdtError(
                 f"The URL takes only ssl-ca=FILE and ssl-mode={'|'.join(TLS_MODES)} after its '?'."
             )
@@ -71,7 +71,7 @@ class MySQLServer:
         )
         try:
             with engine.connect() as connection:
-                yield MySQLSession(connection)
+                yield session_on(self, connection)
         except (pymysql.Error, sa.exc.DBAPIError) as error:
             code, *words = getattr(error, "orig", error).args
             cause = " ".join(" ".join(map(str, words)).split()).rstrip(".") or "Connection lost"
@@ -98,6 +98,10 @@ class MySQLServer:
         """Given a context, PyMySQL refuses a server without TLS; given none, it falls back."""
         if self.tls_mode in ("DISABLED", "PREFERRED"):
             return None
+        if self.tls_mode == "REQUIRED" and not self.authority:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+            return context
         try:
             context = ssl.create_default_context(cafile=self.authority)
         except OSError as error:
@@ -105,8 +109,6 @@ class MySQLServer:
         # The certificates that MySQL generates do not pass the strict checks.
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         context.check_hostname = self.tls_mode == "VERIFY_IDENTITY"
-        if self.tls_mode == "REQUIRED" and not self.authority:
-            context.verify_mode = ssl.CERT_NONE
         return context
 
 

@@ -1,26 +1,28 @@
 """The store on MySQL and MariaDB, where DDL commits at once."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import groupby
 from typing import Any, cast
 
 import pyarrow as pa
 import pymysql
 import sqlalchemy as sa
-from pymysql.constants import FIELD_TYPE
 from sqlalchemy.dialects import mysql
 
 from fdt.data.attributes import Attribute, Kind, Role
 from fdt.data.encoding import Rows
 from fdt.errors import FdtError
 from fdt.sqlgen.dialects import COLLATIONS, DIALECTS
-from fdt.store import mysql_rows
+from fdt.store import mysql_columns, mysql_rows
 from fdt.store.column_types import SHORT_TEXT, SQL_TYPES
-from fdt.store.session import Session, batch_rows
+from fdt.store.session import PlainColumn, Session, batch_rows
 
 WRITER_WAIT_SECONDS = 120
 READER_WAIT_SECONDS = 30
+
+_SNAPSHOTS = "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"
 
 # InnoDB's limits on a row, less room for the columns that fdt adds beside a decision.
 MOST_COLUMNS = 1000
@@ -32,18 +34,6 @@ _TYPES = {
     **SQL_TYPES,
     Kind.TIME: mysql.TIME(fsp=6),
     Kind.TIMESTAMP: mysql.DATETIME(fsp=6),
-}
-_SOURCE_TYPES = {
-    **dict.fromkeys(
-        [FIELD_TYPE.TINY, FIELD_TYPE.SHORT, FIELD_TYPE.INT24, FIELD_TYPE.LONG, FIELD_TYPE.YEAR],
-        pa.int64(),
-    ),
-    **dict.fromkeys([FIELD_TYPE.FLOAT, FIELD_TYPE.DOUBLE, FIELD_TYPE.NEWDECIMAL], pa.float64()),
-    **dict.fromkeys([FIELD_TYPE.DATETIME, FIELD_TYPE.TIMESTAMP], pa.timestamp("us")),
-    FIELD_TYPE.LONGLONG: pa.int64(),
-    FIELD_TYPE.BIT: pa.bool_(),
-    FIELD_TYPE.DATE: pa.date32(),
-    FIELD_TYPE.TIME: pa.time64("us"),
 }
 
 
@@ -57,15 +47,17 @@ class MySQLSession(Session):
         flavour = "mariadb" if "MariaDB" in self._native.server_version else "mysql"
         super().__init__(connection, DIALECTS[flavour])
         self._collation = COLLATIONS[flavour]
+        if flavour == "mariadb":
+            self.row_number_sql = "ROWNUM()"  # its window functions shuffle the rows
         self.run(
             # A view keeps the collation that its literals were written under.
             f"SET NAMES utf8mb4 COLLATE {self._collation}, "
             "SESSION sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES'), "
             f"SESSION lock_wait_timeout = {READER_WAIT_SECONDS}, SESSION net_write_timeout = 3600"
         )
-        self.run("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-        mode, self._packet_bytes, self._account = self.run(
-            "SELECT @@sql_mode, @@max_allowed_packet, USER()"
+        self.run(_SNAPSHOTS)
+        mode, self._packet_bytes, self._account, self._log_format = self.run(
+            "SELECT @@sql_mode, @@max_allowed_packet, USER(), IF(@@log_bin, @@binlog_format, '')"
         ).one()
         self._backslash_escapes = "NO_BACKSLASH_ESCAPES" not in mode
 
@@ -80,6 +72,31 @@ class MySQLSession(Session):
     def signature(self) -> tuple[str, datetime]:
         person, now = super().signature()
         return f"{person} as {self._account}", now
+
+    def run_copy(self, sql: str) -> None:
+        # At a stricter level InnoDB locks each row that it copies. A log of statements needs that.
+        if self._log_format != "STATEMENT":
+            self.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+        self.run(sql)
+        self.run(_SNAPSHOTS)
+
+    def check_may_create(self, table: str) -> None:
+        self.run(f"SET @fdt_sql = {self.dialect.text(f'CREATE TABLE {table} AS SELECT 1 AS id')}")
+        self.run("PREPARE fdt_check FROM @fdt_sql")
+
+    def primary_key(self, schema: str, table: str) -> list[str]:
+        # MariaDB hides `table_constraints` from an account that may only read.
+        keys = self.run(
+            "SELECT column_name FROM information_schema.columns "
+            f"WHERE column_key = 'PRI' AND {self.catalogued(schema, table)}"
+        )
+        return list(keys.scalars())
+
+    def drop(self, names: Iterable[str]) -> None:
+        """Each run of views or of tables takes one statement."""
+        objects = self.objects()
+        for kind, run in groupby(filter(objects.__contains__, dict.fromkeys(names)), objects.get):
+            self.run(f"DROP {kind} {', '.join(map(self.name, run))}")
 
     def lock(self) -> None:
         name = "fdt:" + hashlib.sha256(self.schema.encode()).hexdigest()[:40]
@@ -150,15 +167,28 @@ class MySQLSession(Session):
     def read(self, schema: pa.Schema, source: str) -> Iterator[pa.RecordBatch]:
         cursor = self._native.cursor(pymysql.cursors.SSCursor)
         cursor.execute(f"SELECT {mysql_rows.line_sql(schema, self.dialect)} FROM {source}")
-        with cursor:
+        try:
             while lines := cursor.fetchmany(batch_rows(schema) // 4):
                 yield from mysql_rows.parse_lines(lines, schema).to_batches()
+        finally:
+            if not self._native.open:
+                cursor._result.unbuffered_active = False  # or PyMySQL would read on to the end
+            cursor.close()
 
     def describe(self, source: str) -> pa.Schema:
+        return pa.schema((f.name, mysql_columns.arrow_type(f)) for f in self._fields(source))
+
+    def plain_columns(self, source: str) -> list[PlainColumn]:
+        def ever(conditions: list[str]) -> Sequence[int | None]:
+            listed = ", ".join(f"MAX({condition})" for condition in conditions)
+            return self.run(f"SELECT {listed} FROM {source} AS fdt").one()
+
+        return mysql_columns.plain_columns(self._fields(source), self.dialect, ever)
+
+    def _fields(self, source: str) -> list[mysql_columns.Field]:
         with self._native.cursor() as cursor:
             cursor.execute(f"SELECT * FROM {source} AS fdt LIMIT 0")
-            columns = cursor.description
-        return pa.schema((name, _SOURCE_TYPES.get(code, pa.string())) for name, code, *_ in columns)
+            return cursor._result.fields  # `description` lacks their flags and character sets
 
     def write(self, table: str, rows: Rows) -> None:
         start = f"INSERT INTO {self.name(table)} ({self.names(rows.schema.names)}) VALUES "

@@ -45,6 +45,7 @@ class Session(ABC):
     ddl_is_transactional: ClassVar[bool]
     null_safe_equals: ClassVar[str]
     integer_sql: ClassVar[str]  # a format string that reads text as a 64-bit integer
+    row_number_sql = "ROW_NUMBER() OVER ()"
 
     def __init__(self, connection: sa.Connection, dialect: Dialect) -> None:
         self.connection = connection

@@ -17,7 +17,9 @@ MARKER = "fdt_set"
 LOAD_POINTER = "fdt_current_load"
 _REVISION_TABLE = "fdt_revision"
 
-# Beside these, fdt owns the names in its schema that start with "fdt_".
+LOAD_TABLE = re.compile(
+    r"fdt_load(\d+)_(train|test|cases|decisions|ruled|new_(?:train|test|cases|source|scored|probes))"
+)
 PUBLIC_NAMES = frozenset(
     """
     train test cases attributes loads load_attributes predictions inputs rulings
@@ -27,6 +29,16 @@ PUBLIC_NAMES = frozenset(
     scores firings memberships confusion
     """.split()  # noqa: SIM905
 )
+
+
+def is_staged_view(name: str) -> bool:
+    """Whether a view by this name is on its way in or out."""
+    return name[:8] in ("fdt_new_", "fdt_old_") and name[8:] in (*PUBLIC_NAMES, LOAD_POINTER)
+
+
+def is_ours(name: str) -> bool:
+    is_fixed = name in PUBLIC_NAMES or name in (MARKER, LOAD_POINTER, _REVISION_TABLE)
+    return is_fixed or is_staged_view(name) or LOAD_TABLE.fullmatch(name) is not None
 
 
 def checked_name(name: str) -> str:
@@ -82,10 +94,7 @@ def create(session: Session, name: str) -> None:
             f"The schema {session.schema} holds tables that fdt did not create. "
             "Choose another name for the set, or an empty schema with --schema."
         )
-    is_new = not session.value(
-        "SELECT COUNT(*) FROM information_schema.schemata "
-        f"WHERE schema_name = {session.dialect.text(session.schema)}"
-    )
+    is_new = not session.has_schema(session.schema)
     if is_new:
         session.create_schema()
     session.create_view(MARKER, f"SELECT '{name}' AS name, {int(is_new)} AS owns_schema")
@@ -107,8 +116,9 @@ def remove(session: Session) -> None:
     """Drop what fdt made: the schema too, if fdt made it and nothing of the user's is in it."""
     owns_schema = session.value(f"SELECT owns_schema FROM {session.name(MARKER)}")
     objects = session.objects()
-    ours = [name for name in objects if name in PUBLIC_NAMES or name.startswith("fdt_")]
-    session.drop([LOAD_POINTER, *(name for name in ours if name != MARKER)])
+    ours = sorted(filter(is_ours, objects), key=objects.__getitem__, reverse=True)  # views first
+    session.drop([LOAD_POINTER])
+    session.drop(name for name in ours if name != MARKER)
     if owns_schema and len(ours) == len(objects) and not session.has_routines():
         session.drop_schema()
     else:

@@ -46,7 +46,7 @@ def _create_load_tables() -> None:
         "loads",
         key={"load_number": INTEGER},
         required={"source": TEXT, "spellings": TEXT, "loaded_by": LABEL, "loaded_at": TIME},
-        optional={"holdout": TEXT},
+        optional={"holdout": TEXT, "carried_cases": BIGINT},
     )
     _create(
         "load_attributes",
