@@ -14,7 +14,6 @@ from fdt.data.raw import listed, shown
 from fdt.data.spelling import is_gap_word
 
 _WORDS = (Kind.CATEGORY, Kind.IDENTIFIER, Kind.TEXT)
-_NEARLY_THE_SAME = "differ only in letter case, spacing or a full stop, yet are separate"
 _WITH_UNIT = re.compile(r"[+-]?\d[\d.,]* ?([^\W\d][^\d\s]{0,7}|°\w?)")
 _NAMES_A_DATE = re.compile(r"(?i)(.*[\W_])?(date|when|timestamp)([\W_].*)?|.*_(at|on)")
 _FIRST_SERIAL, _LAST_SERIAL = 30_000, 60_000  # a spreadsheet's days from 1982 to 2064
@@ -67,8 +66,7 @@ def warnings(layout: Layout, profiles: Mapping[str, Profile], classes: set[str])
                 f"{unit!r}. Remove the unit to learn from their size."
             )
         elif attribute.role is Role.FEATURE and attribute.kind is Kind.CATEGORY:
-            if twins := _twins(profile.values):
-                yield f"In column {name!r}, {listed(twins)} {_NEARLY_THE_SAME} categories."
+            yield from _about_twins(profile.values, f"In column {name!r}, the categories")
 
 
 def _about_labels(labels: list[str], trained: set[str]) -> Iterator[str]:
@@ -79,18 +77,21 @@ def _about_labels(labels: list[str], trained: set[str]) -> Iterator[str]:
         alike[key].append(label)
     if unseen := [group[0] for group in alike.values() if trained.isdisjoint(group)]:
         yield f"Only test rows have the labels {listed(unseen)}, so no model can predict them."
-    if twins := _twins(alike):
-        yield f"The labels {listed(twins)} {_NEARLY_THE_SAME} classes. Correct any slip."
+    yield from _about_twins(alike, "The labels")
     if gaps := [label for label in labels if is_gap_word(label) and len(label) > 1]:
         yield f"{listed(gaps)} counts as a class. If it marks rows without a label, use --missing."
 
 
-def _twins(values: Iterable[str]) -> list[str]:
-    """The values that a person would take for one another."""
+def _about_twins(values: Iterable[str], subject: str) -> Iterator[str]:
+    """A warning of values that a person would take for one another."""
     alike = defaultdict(list)
     for value in values:
         alike[" ".join(normalize("NFKC", value).casefold().split()).rstrip(".")].append(value)
-    return [value for group in alike.values() if len(group) > 1 for value in group]
+    if twins := [value for group in alike.values() if len(group) > 1 for value in group]:
+        yield (
+            f"{subject} {listed(twins)} differ only in letter case, spacing or a full stop, and "
+            "are kept apart. Correct any that is a slip."
+        )
 
 
 def _unit(profile: Profile) -> str | None:

@@ -160,7 +160,10 @@ def test_only_columns_that_give_the_label_away_are_warned_of():
         ({"x": ["1 kg", "2.5 kg", "3 kg"], "class": ["a"] * 3}, "unit 'kg'"),
         ({"order_date": [45_300, 45_301], "class": ["a"] * 2}, "serial dates"),
         ({"x": [1, 2], "class": ["Yes", "yes"]}, "only in letter case"),
-        ({"x": ["red", "red."], "class": ["a", "b"]}, "column 'x', 'red', 'red.' differ only"),
+        (
+            {"x": ["red", "red."], "class": ["a", "b"]},
+            "'x', the categories 'red', 'red.' differ only",
+        ),
         ({"x": [1, 2], "class": ["yes", "NA"]}, "'NA' counts as a class"),
     ],
 )
