@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fdt.model.model import GAUSSIAN_REACH, PLANE, Model, Shape
 from fdt.sqlgen.dialects import Dialect
-from fdt.sqlgen.text import ONE, ZERO, added, among, call, case
+from fdt.sqlgen.text import NEVER, ONE, ZERO, added, among, call, case
 
 # Where underflow is an error, a flank is given this height at its foot. It shows only at zero,
 # whose neighbours among the doubles are too small to divide.
@@ -90,7 +90,7 @@ class _Term(NamedTuple):
         return " AND ".join(self._bounds(">", "<", "<=")) or f"{self.x} IS NOT NULL"
 
     def outside(self) -> str:
-        return " OR ".join(self._bounds("<=", ">=", ">")) or "FALSE"
+        return " OR ".join(self._bounds("<=", ">=", ">")) or NEVER
 
     def degree(self, siblings: Sequence["_Term"], gap: float) -> str:
         overlapping = [t for t in siblings if t is not self and t.a < self.d and self.a < t.d]

@@ -5,20 +5,17 @@ from dataclasses import dataclass, field
 
 from fdt.sqlgen.dialects import Dialect
 
-ZERO, ONE = "0e0", "1e0"
+ZERO, ONE, NEVER = "0e0", "1e0", "FALSE"
 # Engines evaluate a + b + c by recursion, so a longer sum is bracketed into groups.
 LONGEST_SUM = 16
 # A CASE tries its arms one by one, so a longer one is cut into halves.
 MOST_ARMS = 32
+# Stands for a line break until `finished`, so that indenting leaves those inside literals alone.
+BREAK = "\0"
 
 
 def indented(text: str) -> str:
-    """Safe inside literals too, because `lines` marks the only breaks that are ours."""
     return "  " + text.replace(BREAK, BREAK + "  ")
-
-
-# Stands for a line break until `finished`. No engine accepts it inside a statement.
-BREAK = "\0"
 
 
 def lines(*parts: str) -> str:
@@ -68,7 +65,7 @@ def tall_case(arms: Sequence[tuple[str, str]], otherwise: str) -> str:
 def among(subject: str, literals: Sequence[str], negated: bool = False) -> str:
     """Whether the subject is one of the literals. It is never true of NULL."""
     if not literals:
-        return f"{subject} IS NOT NULL" if negated else "FALSE"
+        return f"{subject} IS NOT NULL" if negated else NEVER
     if len(literals) == 1:
         return f"{subject} {'<>' if negated else '='} {literals[0]}"
     return f"{subject} {'NOT IN' if negated else 'IN'} ({', '.join(literals)})"

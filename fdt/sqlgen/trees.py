@@ -12,7 +12,18 @@ import numpy as np
 from fdt.model.model import TIE, Model
 from fdt.sqlgen.branches import Branch
 from fdt.sqlgen.dialects import Dialect
-from fdt.sqlgen.text import BREAK, ONE, ZERO, added, bracketed, call, indented, lines, tall_case
+from fdt.sqlgen.text import (
+    BREAK,
+    NEVER,
+    ONE,
+    ZERO,
+    added,
+    bracketed,
+    call,
+    indented,
+    lines,
+    tall_case,
+)
 
 _PLUS = BREAK + "+ "
 
@@ -33,11 +44,11 @@ class Trees:
             return score if self._multiplies else _times(self.strength(node), score)
 
         def split(branches: Sequence[Branch], values: Sequence[str]) -> str:
-            terms = [
-                _guarded(branch, _times(branch.degree, value) if self._multiplies else value, ZERO)
-                for branch, value in zip(branches, values, strict=True)
-                if value != ZERO
-            ]
+            terms = []
+            for branch, value in zip(branches, values, strict=True):
+                if value != ZERO:
+                    product = _times(branch.degree, value) if self._multiplies else value
+                    terms.append(_guarded(branch, product + self._remark(branch.node), ZERO))
             return bracketed(added(terms, _PLUS)) if len(terms) > 1 else added(terms)
 
         return added([tree for tree in self._fold(leaf, split) if tree != ZERO], _PLUS)
@@ -80,6 +91,9 @@ class Trees:
             paths |= {branch.node: [*paths[node], branch.degree] for branch in branches}
         return paths
 
+    def _remark(self, node: int) -> str:
+        return "" if node in self._splits else f" /* rule {self._model.leaf_of[node] + 1} */"
+
     def _conjoined(self, degrees: Sequence[str]) -> str:
         partial = [degree for degree in degrees if degree != ONE] or [ONE]
         return " * ".join(partial) if self._multiplies else call("LEAST", partial)
@@ -109,6 +123,8 @@ def _chosen(branches: Sequence[Branch], values: Sequence[str]) -> str:
 
 def _guarded(branch: Branch, value: str, otherwise: str) -> str:
     """A gap meets no condition, so it falls to the ELSE without a test of its own."""
+    if branch.takes_gaps and branch.outside == NEVER:
+        return value
     if branch.takes_gaps:
         return lines(f"CASE WHEN {branch.outside} THEN {otherwise} ELSE", indented(value), "END")
     return lines(f"CASE WHEN {branch.inside} THEN", indented(value), f"ELSE {otherwise} END")
