@@ -75,7 +75,7 @@ class FastSession(MySQLSession):
                 self._url,
                 f"SELECT {listed} FROM {page}",
                 return_type="arrow",
-                pre_execution_queries=_OPENING,
+                pre_execution_query=_OPENING,
             )
         except RuntimeError:
             self._has_failed = True
