@@ -156,14 +156,16 @@ def agreement(arguments: argparse.Namespace, folder: Path) -> list[Target]:
             return pd.DataFrame(found.mappings())
 
         for split in read_sets(arguments.datasets, arguments.only):
-            train = split.X_train.assign(**{LABEL: split.y_train})
+            train = pd.concat([split.X_train, split.y_train], axis=1)
             train = train.sample(min(SWEEP_TRAIN_ROWS, len(train)), random_state=0)
             checked = split.X_test.sample(min(CHECKED_ROWS, len(split.X_test)), random_state=0)
-            train, checked = (f.rename_axis("row_key").reset_index() for f in (train, checked))
+            train, checked = (f.copy().reset_index(names="row_key") for f in (train, checked))
             dataset = db.load(split.name, train, target=LABEL, id="row_key")
             embedded.register("checked", checked)
             for connection, schema in servers.values():
-                checked.to_sql("checked", connection, schema=schema, if_exists="replace")
+                checked.to_sql(
+                    "checked", connection, schema=schema, if_exists="replace", index=False
+                )
                 connection.commit()
 
             differences, wrong, refused = [], 0, 0
