@@ -55,7 +55,9 @@ def left_out_shares(
     return shares
 
 
-def calibrate(average: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Calibration | None:
+def calibrate(
+    average: np.ndarray, labels: np.ndarray, weights: np.ndarray, with_offsets: bool = True
+) -> Calibration | None:
     """The calibration of least log loss, or None if the plain average is about as good.
 
     The weights have a mean of one.
@@ -65,20 +67,20 @@ def calibrate(average: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> C
         return None
     truth = np.arange(n_classes)[:, None] == labels
     shares = np.ascontiguousarray(average.T)  # numpy sums quickly over a short first axis
-    parameters, fitted = _fit(shares, truth, weights, np.log(n_classes) + 3, slope_moves=True)
+    stop = None if with_offsets else 1
+    parameters, fitted = _fit(shares, truth, weights, np.log(n_classes) + 3, slice(0, stop))
     if parameters[0] < _LEAST_SLOPE:
-        parameters, fitted = _fit(shares, truth, weights, _LEAST_SLOPE, slope_moves=False)
+        parameters, fitted = _fit(shares, truth, weights, _LEAST_SLOPE, slice(1, stop))
     before, after = (((each - truth) ** 2).sum(axis=0) @ weights for each in (shares, fitted))
     is_better = after < before * (1 - _MARGIN_ROWS / n_rows)
     return Calibration(parameters[0], parameters[1:]) if is_better else None
 
 
 def _fit(
-    shares: np.ndarray, truth: np.ndarray, weights: np.ndarray, slope: float, slope_moves: bool
+    shares: np.ndarray, truth: np.ndarray, weights: np.ndarray, slope: float, free: slice
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Newton's method. Returns the slope followed by the offsets, and the probabilities."""
+    """The slope followed by the offsets, and the probabilities. Newton's method moves `free`."""
     ridge = np.append(_SLOPE_RIDGE, np.full(len(shares), _OFFSET_RIDGE))
-    free = slice(0 if slope_moves else 1, None)
 
     def outcome(parameters: np.ndarray) -> tuple[np.ndarray, float]:
         scores = parameters[0] * shares + parameters[1:, None]

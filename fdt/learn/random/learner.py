@@ -10,7 +10,7 @@ import numpy as np
 from fdt.kernels import in_threads
 from fdt.learn import crisp
 from fdt.learn.crisp import Tree
-from fdt.learn.random.calibration import Calibration, calibrate, left_out_shares
+from fdt.learn.random.calibration import calibrate, left_out_shares
 from fdt.learn.random.drawing import draw_tree
 from fdt.learn.random.options import RULES_PER_TREE, RandomOptions
 from fdt.learn.random.pruning import choose_splits, cut_back, split_gains
@@ -24,6 +24,8 @@ _MOST_ROWS, _FEWEST_ROWS = 6000, 1024
 _MOST_COUNTS = 2**18
 _SAMPLE_ROWS = 10 * _MOST_ROWS
 _CHECKED_ROWS = 3000
+# Per tree. Offsets leave no score at zero, and the database holds a row for each that is not.
+_MOST_DENSE_SCORES = 4 * RULES_PER_TREE
 
 
 class _Filled(NamedTuple):
@@ -56,7 +58,7 @@ def learn(source: Source, options: RandomOptions, run: Run) -> Model:
     filled = _scan(source, _draw(source, rows.columns, options, run), shares, run)
     # Before pruning, which reads every label and so would flatter the rows that are left out.
     checked = rows.take(np.argsort(uniforms(rows.numbers, run.seed))[:_CHECKED_ROWS])
-    tree_weights, calibration = _blend(filled, checked, shares, options)
+    tree_weights, average = _blend(filled, checked, shares, options)
     if options.prune:
         mean_weight = filled[0].sums[0].sum() / source.n_rows
         filled = _prune(filled, mean_weight, options.max_rules or RULES_PER_TREE * options.trees)
@@ -66,8 +68,10 @@ def learn(source: Source, options: RandomOptions, run: Run) -> Model:
         scores=np.concatenate([crisp.leaf_shares(each.tree, each.evidence) for each in filled]),
         counts=np.concatenate([each.sums[0] for each in filled]),
     )
-    if calibration is not None:
-        scores = calibration.slope * model.scores + calibration.offsets
+    weights = checked.weights / checked.weights.mean()
+    with_offsets = model.scores.size <= _MOST_DENSE_SCORES * options.trees
+    if options.calibrate and (fit := calibrate(average, checked.labels, weights, with_offsets)):
+        scores = fit.slope * model.scores + fit.offsets
         model = replace(model, scores=scores, link="softmax")
     return replace(model, tree_weights=tree_weights)
 
@@ -128,8 +132,8 @@ def _prune(filled: Sequence[_Filled], mean_weight: float, max_rules: int) -> lis
 
 def _blend(
     filled: Sequence[_Filled], rows: Batch, shares: _RowShares, options: RandomOptions
-) -> tuple[np.ndarray, Calibration | None]:
-    """The trees' weights and their average's calibration, from rows that are left out in turn."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The trees' weights, and their average class shares for rows that are left out in turn."""
     tree_weights, weights = np.ones(len(filled)), rows.weights / rows.weights.mean()
     total = np.zeros((len(rows.labels), filled[0].evidence.shape[1]))
     for number, each in enumerate(filled if options.weigh_trees or options.calibrate else []):
@@ -145,6 +149,4 @@ def _blend(
             # One imagined right answer keeps every weight above zero.
             tree_weights[number] = 1 + weights @ (said.argmax(axis=1) == rows.labels)
         total += tree_weights[number] * said
-    average = total / tree_weights.sum()
-    calibration = calibrate(average, rows.labels, weights) if options.calibrate else None
-    return tree_weights / tree_weights.sum(), calibration
+    return tree_weights / tree_weights.sum(), total / tree_weights.sum()

@@ -46,6 +46,14 @@ def test_calibration_finds_a_rare_class_among_useless_columns():
     assert accuracy(fit(source), test) > accuracy(fit(source, calibrate=False), test) + 0.02
 
 
+def test_with_many_classes_calibration_leaves_the_scores_sparse():
+    columns = np.random.default_rng(0).random((4, 3000))
+    model = fit(source_of(columns, 5 * (columns[0] // 0.2) + columns[1] // 0.2), trees=10)
+    assert model.link == "softmax"
+    np.testing.assert_array_equal(model.scores > 0, model.counts > 0)
+    assert model.scores.min() == 0
+
+
 def test_on_noise_it_does_as_well_as_the_majority():
     random = np.random.default_rng(0)
     source, test = (source_of(random.random((5, 2000)), random.random(2000) < 0.3) for _ in "ab")
