@@ -56,7 +56,7 @@ def predict(
         side = "cases" if raw or request.pending else "test"
         writer = DecisionWriter(tables, version.version, side) if request.store else None
         if raw:
-            batches = _from_source(tables, decider, request, raw)
+            batches = _from_source(handle, tables, decider, request, raw)
         else:
             batches = _from_set(handle, tables, decider, side)
 
@@ -129,7 +129,9 @@ def _from_set(handle: Handle, tables: Tables, decider: Decider, side: str) -> _S
             yield rows, decider.decide(rows, rows[0])
 
 
-def _from_source(tables: Tables, decider: Decider, request: Request, raw: RawRows) -> _Scored:
+def _from_source(
+    handle: Handle, tables: Tables, decider: Decider, request: Request, raw: RawRows
+) -> _Scored:
     layout = tables.load.layout
     also = [layout.key] if layout.key and request.store else []
     also += [layout.target] if request.labelled else []
@@ -142,3 +144,5 @@ def _from_source(tables: Tables, decider: Decider, request: Request, raw: RawRow
         elif request.store:
             check_keys(layout.key, rows)
         yield rows, decider.decide(rows, ids, names)
+    for note in raw.notes:
+        handle.progress.note(note)

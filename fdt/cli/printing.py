@@ -24,10 +24,10 @@ def show(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> None:
 
 def show_text(text: str, output: Path | None, as_json: bool, **about: Any) -> None:
     """A document, to a file or to standard output."""
-    from fdt.data.writing import _replacing
+    from fdt.data.writing import replacing
 
     if output:
-        with _replacing(output) as file:
+        with replacing(output) as file:
             file.write(text.encode())
         show({"output": output, **about}, as_json, lambda _: click.echo(f"Wrote {output}."))
     else:

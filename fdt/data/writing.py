@@ -34,11 +34,8 @@ def write_rows(
         write(batches, sys.stdout.buffer)
         sys.stdout.buffer.flush()
         return
-    try:
-        with _replacing(Path(destination)) as file:
-            write(batches, file)
-    except OSError as error:
-        raise FdtError(f"Cannot write {destination}: {error.strerror or error}.") from error
+    with replacing(Path(destination)) as file:
+        write(batches, file)
 
 
 def format_of(destination: Path | None) -> str:
@@ -49,7 +46,17 @@ def format_of(destination: Path | None) -> str:
 
 
 @contextmanager
-def _replacing(destination: Path) -> Iterator[IO[bytes]]:
+def replacing(destination: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the destination's place only once it is whole."""
+    try:
+        with _partial_file(destination) as file:
+            yield file
+    except OSError as error:
+        raise FdtError(f"Cannot write {destination}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def _partial_file(destination: Path) -> Iterator[IO[bytes]]:
     if destination.exists() and not destination.is_file():  # a pipe or device cannot be replaced
         with destination.open("wb") as file:
             yield file

@@ -36,7 +36,7 @@ def test_two_trainings_make_two_whole_versions_and_a_reader_sees_no_half(loaded)
                 "SELECT version FROM models AS m "
                 "WHERE rules <> (SELECT COUNT(*) FROM rules AS r WHERE r.version = m.version)"
             )
-            scores = loaded.sql("SELECT version FROM scores")
+            scores = loaded.sql("SELECT version FROM scores WHERE source = 'cases'")
             assert (torn, len(scores), len({row["version"] for row in scores})) == ([], 20, 1)
             assert loaded.model().n_rules <= 4
 

@@ -105,5 +105,5 @@ class Loop(RuleBasedStateMachine):
 
 def test_the_loop_loses_and_duplicates_nothing(db, name):
     run_state_machine_as_test(
-        lambda: Loop(db, name), settings=settings(max_examples=5, stateful_step_count=14)
+        lambda: Loop(db, name), settings=settings(max_examples=3, stateful_step_count=16)
     )

@@ -148,7 +148,7 @@ def test_biased_test_rows_give_bounds_and_no_accuracy(trained):
 def test_a_refusal_is_one_line_and_changes_nothing(trained, line, cause):
     before = trained.json("list")
     result = trained(line, status=1)
-    assert (result.stdout, result.stderr.count("Error: ")) == ("", 1)
+    assert (result.stdout, result.stderr.count("\n")) == ("", 1)
     assert cause in result.stderr.splitlines()[-1]
     assert trained.json("list") == before
 

@@ -24,7 +24,7 @@ For shell completion, add `eval "$(_FDT_COMPLETE=bash_source fdt)"` to `~/.bashr
 
 
 def contexts(command=main, name="fdt", parent=None):
-    context = click.Context(command, parent, name, terminal_width=100, max_content_width=100)
+    context = click.Context(command, parent, name, terminal_width=100, **main.context_settings)
     yield context
     for name, subcommand in getattr(command, "commands", {}).items():
         yield from contexts(subcommand, name, context)
@@ -39,7 +39,7 @@ def test_the_page_is_up_to_date():
     assert PAGE.read_text() == reference()
 
 
-@pytest.mark.parametrize("context", contexts(), ids=lambda context: context.command_path)
+@pytest.mark.parametrize("context", list(contexts()), ids=lambda context: context.command_path)
 def test_each_command_has_an_example_that_parses_and_takes_json(context):
     command = context.command
     words = shlex.split(command.help.split("Example:")[1])
