@@ -2,11 +2,11 @@
 
 from fdt.learn.fuzzy.binning import preview
 from fdt.learn.fuzzy.grower import grow
-from fdt.learn.fuzzy.noise import fits_noise
-from fdt.learn.fuzzy.recipe import Recipe, recipe_for
+from fdt.learn.fuzzy.noise import doubt_of
 from fdt.learn.fuzzy.options import FuzzyOptions
 from fdt.learn.fuzzy.placement import written_terms
 from fdt.learn.fuzzy.ramp_form import RampForm
+from fdt.learn.fuzzy.recipe import Recipe, recipe_for
 from fdt.learn.fuzzy.tally_form import TallyForm
 from fdt.learn.fuzzy.written_terms import by_feature, terms_of
 from fdt.learn.source import Source
@@ -37,7 +37,7 @@ def learn(source: Source, options: FuzzyOptions, run: Run) -> Model:
         return grow(RampForm(rows, seen, terms, recipe, rules, run), depth, run.progress)
 
     model = grow_ramps(source)
-    if fits_noise(model, seen, grow_ramps, run.seed):
+    if doubt := doubt_of(model, seen, grow_ramps, run.seed):
         run.progress.note("The columns say little about the class, so only clear splits are kept.")
-        return grow_ramps(source, recipe.strict(len(features)))
+        return grow_ramps(source, recipe.doubting(doubt, len(features)))
     return model

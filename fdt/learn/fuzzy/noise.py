@@ -16,17 +16,24 @@ from fdt.model.model import Model
 _FOLDS = 3
 _FEWEST_ROWS = 60  # with fewer, held-out rows prove nothing either way
 _MARGIN = 8.0
-_LEAST_SLOPE = 0.35
+_TRUSTED_SLOPE, _WORTHLESS_SLOPE = 0.55, 0.25
 
 
-def fits_noise(model: Model, seen: Batch, grow: Callable[[Source], Model], seed: int) -> bool:
-    """One split too good for chance settles it. Otherwise trees are tried on held-out rows."""
-    if model.n_rules == 1 or len(seen.labels) < _FEWEST_ROWS:
-        return False
-    by_chance = 2 * math.log(len(model.features) * model.n_rules) + len(model.classes)
-    if model.nodes.split_score.max() > by_chance + _MARGIN:
-        return False
-    return _held_out_slope(model, seen, grow, seed) < _LEAST_SLOPE
+def doubt_of(model: Model, seen: Batch, grow: Callable[[Source], Model], seed: int) -> float:
+    """From 0 for a tree that holds up, to 1 for one that is no better than chance.
+
+    A split too good for chance settles it, unless features outnumber the rows of the smaller
+    classes. Otherwise trees are grown on part of the rows, and tried on the rest.
+    """
+    n_rows, n_features = len(seen.labels), len(model.features)
+    if model.n_rules == 1 or n_rows < _FEWEST_ROWS:
+        return 0.0
+    by_chance = 2 * math.log(n_features * model.n_rules) + len(model.classes)
+    is_wide = n_features > n_rows - np.bincount(seen.labels).max()
+    if model.nodes.split_score.max() > by_chance + _MARGIN and not is_wide:
+        return 0.0
+    slope = _held_out_slope(model, seen, grow, seed)
+    return float(np.interp(slope, [_WORTHLESS_SLOPE, _TRUSTED_SLOPE], [1, 0]))
 
 
 def _held_out_slope(model: Model, seen: Batch, grow: Callable[[Source], Model], seed: int) -> float:

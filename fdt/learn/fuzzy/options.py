@@ -44,7 +44,10 @@ class FuzzyOptions(Options):
         None, "Where a classic tree's automatic terms lie. The default is entropy."
     )
     n_terms: int | None = option(
-        None, "Automatic terms per column of a classic tree. The default is 3.", 2, MOST_TERMS
+        None,
+        "Terms per column of a classic tree: 3, or 7 for many rows of few columns.",
+        2,
+        MOST_TERMS,
     )
     conjunction: Literal["product", "minimum"] | None = option(
         None, "What AND means in a classic tree's rules. The default is product."

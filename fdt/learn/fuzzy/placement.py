@@ -14,9 +14,10 @@ from fdt.learn.fuzzy.written_terms import by_feature
 from fdt.learn.source import Batch
 
 # A trapezoid's flank reaches this share of the way from a boundary to the nearer peak.
-_FLANK = 0.5
+_FLANK = 0.8
 # Neighbouring Gaussians cross at half height when their peaks are this many deviations apart.
 _DEVIATIONS_APART = 2 * np.sqrt(2 * np.log(2))
+_MANY_ROWS, _FEW_FEATURES = 20_000, 12
 _K_MEANS_ROUNDS = 30
 _GRADES = ("", "very ", "extremely ")
 
@@ -24,29 +25,37 @@ _GRADES = ("", "very ", "extremely ")
 def written_terms(features: Sequence[Feature], seen: Batch, options: FuzzyOptions) -> dict:
     """By feature index: the expert's terms, or else automatic ones if the feature varies."""
     written = by_feature(options.terms, features)
+    count = options.n_terms or _usual_count(len(features), len(seen.labels))
     for index, feature in enumerate(features):
         if index in written or feature.is_categorical:
             continue
         rows = seen._replace(columns=seen.columns[index : index + 1])
         rows = rows.take(np.flatnonzero(~np.isnan(rows.columns[0])))
-        peaks, boundaries = _place(feature, rows, options)
+        peaks, boundaries = _place(feature, rows, count, options.placement)
         if len(peaks) > 1:
             terms = _shape(feature, peaks, boundaries, options.shape or "trapezoidal")
             written[index] = dict(zip(_names(len(peaks)), terms, strict=True))
     return written
 
 
-def _place(feature: Feature, rows: Batch, options: FuzzyOptions) -> tuple[np.ndarray, np.ndarray]:
+def _usual_count(n_features: int, n_rows: int) -> int:
+    """A path reads each feature once, so many rows over few features need finer terms."""
+    return 7 if n_rows > _MANY_ROWS and n_features < _FEW_FEATURES else 3
+
+
+def _place(
+    feature: Feature, rows: Batch, count: int, placement: str | None
+) -> tuple[np.ndarray, np.ndarray]:
     """The terms' distinct peaks, and the boundaries between neighbours."""
-    values, count = np.sort(rows.columns[0]), options.n_terms or 3
+    values = np.sort(rows.columns[0])
     distinct = np.unique(values)
     if len(distinct) <= count:
         peaks = distinct if len(distinct) > 1 else np.unique([feature.low, feature.high])
-    elif options.placement == "uniform":
+    elif placement == "uniform":
         peaks = np.linspace(values[0], values[-1], count)
-    elif options.placement == "quantile":
+    elif placement == "quantile":
         peaks = _quantiles(values, distinct, count)
-    elif options.placement == "kmeans":
+    elif placement == "kmeans":
         peaks = _k_means(values, _quantiles(values, distinct, count))
     else:
         boundaries = _class_boundaries(feature, rows, count)
@@ -95,6 +104,7 @@ def _shape(feature: Feature, peaks: np.ndarray, boundaries: np.ndarray, shape: s
         reaches = _FLANK * np.minimum(boundaries - peaks[:-1], peaks[1:] - boundaries)[:, None]
         flanks = boundaries[:, None] + reaches * [-1, 1]
         flanks = round_breakpoints(flanks, 2 * reaches, feature.part)
+        flanks = np.maximum.accumulate(flanks.ravel()).reshape(-1, 2)  # rounding may cross them
     else:
         distances = np.diff(peaks, prepend=-np.inf, append=np.inf)
         peaks = round_breakpoints(peaks, np.minimum(distances[:-1], distances[1:]), feature.part)

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from fdt.kernels import in_threads
-from fdt.learn.fuzzy.recipe import Recipe
 from fdt.learn.fuzzy.assembly import counted, with_measured_gap_shares
 from fdt.learn.fuzzy.binning import MOST_BINS, bins_of
 from fdt.learn.fuzzy.grower import Outline, Splits, joined, pruned, select
@@ -16,6 +15,7 @@ from fdt.learn.fuzzy.pruning import Twigs, weigh_twigs
 from fdt.learn.fuzzy.ramp_model import model_of
 from fdt.learn.fuzzy.ramp_search import Grid, find_ramps, new_offers
 from fdt.learn.fuzzy.ramps import CATEGORY, NUMBER, TERMS, new_ramps
+from fdt.learn.fuzzy.recipe import Recipe
 from fdt.learn.fuzzy.survey import Survey, survey
 from fdt.learn.fuzzy.term_search import offer_terms
 from fdt.learn.fuzzy.terms import Terms
@@ -28,6 +28,8 @@ from fdt.model.model import Model
 _LONGEST_FIRST_STEP = 3.0
 _ROWS_WORTH_THREADS = 8192
 _SAMPLES_PER_POOL = 8
+_SMALLEST_SAMPLE = 6000
+_PRUNINGS = 4
 # Growing past a limit on rules and pruning back finds better trees than stopping at it.
 _SURPLUS = 1.0
 _MOST_SURPLUS = 32
@@ -108,13 +110,15 @@ class RampForm:
             )
             self._tune(outline, sample, np.linspace(1, 0, self._recipe.round_steps, False))
         rates = np.linspace(1, 0, self._recipe.final_steps, False)
-        for stage, some in enumerate(np.array_split(rates, self._recipe.prunings + 1)):
+        for stage, some in enumerate(np.array_split(rates, _PRUNINGS + 1)):
             if len(outline.parent) == 1:
                 break
             sample = self._draw(outline)
             if stage > 0:
                 twigs = weigh_twigs(outline, self._ramps, self._pool, sample, self._threads)
-                prices = np.where(twigs.is_unanimous, self._recipe.prune_same, self._recipe.prune)
+                prices = np.where(
+                    twigs.is_unanimous, self._recipe.keep_repeat, self._recipe.keep_split
+                )
                 outline = self._prune(
                     outline, select(twigs, twigs.loss < self._recipe.price * prices)
                 )
@@ -160,7 +164,8 @@ class RampForm:
             mean_interest = float(np.average(interest(pool.errors), weights=pool.weights))
             self._pool = fill(source, self._encoder, model, mean_interest, self._new_seed())
         size = min(
-            6000 + self._recipe.rows_per_leaf * len(outline.leaves), self._recipe.sample_rows
+            _SMALLEST_SAMPLE + self._recipe.rows_per_leaf * len(outline.leaves),
+            self._recipe.sample_rows,
         )
         return draw_sample(self._pool, size, self._random)
 

@@ -135,8 +135,10 @@ def find_ramps(
             if _offer_best(profile, count, total, candidates, listed, unit, recipe, offers, leaf):
                 offers.feature[leaf] = feature
                 offers.gain[leaf] /= noise
-                log_width = offers.knobs[leaf, LOG_WIDTH]
-                offers.usual_log_width[leaf] = max(np.log(usual + 1e-30), log_width)
+                chosen = offers.knobs[leaf, LOG_WIDTH]
+                narrowing = max(chosen - np.log(usual + 1e-30), np.log(_NARROW))
+                anchored = np.log(usual + 1e-30) + recipe.anchor * narrowing
+                offers.usual_log_width[leaf] = max(anchored, chosen)
                 for b in range(MOST_BINS):
                     offers.effects[leaf, b] = np.nan if b == GAP_BIN else profile.effects[b]
 

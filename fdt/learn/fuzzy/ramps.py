@@ -20,6 +20,9 @@ N_KNOBS = 3
 # Room for this many visits per row is seldom too little.
 USUAL_VISITS = 128
 
+# Following smaller shares of a row would cost time and change nothing.
+_FAINTEST = np.float32(0.01)
+
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 
@@ -86,7 +89,6 @@ def follow(
     pool: Pool,
     sample: Sample,
     jitter: np.ndarray,
-    faintest: float,
     trail: Trail,
 ) -> Trail:
     """Pass a sample through the tree, and note its errors in the pool.
@@ -94,9 +96,7 @@ def follow(
     Row `i` is moved along input `j` by `jitter[i + j]` half-widths. The result is `trail`,
     or a longer one if that had no room.
     """
-    while not _descend(
-        outline, ramps, pool.inputs, sample.rows, jitter, np.float32(faintest), trail
-    ):
+    while not _descend(outline, ramps, pool.inputs, sample.rows, jitter, trail):
         trail = new_trail(ramps, len(sample.rows), 2 * len(trail.rows))
     _blend(outline, ramps.scores, trail)
     _differentiate(pool, sample, ramps.class_weights.shape[1], trail.gradients)
@@ -110,7 +110,6 @@ def _descend(
     inputs: np.ndarray,
     pool_rows: np.ndarray,
     jitter: np.ndarray,
-    faintest: np.float32,
     trail: Trail,
 ) -> bool:
     """Every visit is written, and kept only if it has strength: the loops do not branch."""
@@ -146,7 +145,7 @@ def _descend(
                 x = ramps.effects[node, np.uint32(x)]
             rights[i] = HALF + (x - centre) * slope + HALF * jitter[rows[i] + column]
         for i in range(start, stop):
-            rights[i] = _right_membership(rights[i], gap_share, strengths[i], faintest)
+            rights[i] = _right_membership(rights[i], gap_share, strengths[i])
         left, right = free, free + np.uint64(stop - start)
         starts[child], starts[child + 1] = left, right
         for i in range(start, stop):
@@ -161,11 +160,13 @@ def _descend(
 
 @fast_kernel
 def _right_membership(
-    height: np.float32, gap_share: np.float32, strength: np.float32, faintest: np.float32
+    height: np.float32,
+    gap_share: np.float32,
+    strength: np.float32,
 ) -> np.float32:
-    """As `Trail.rights` holds it. A share of a row below `faintest` joins the other side."""
+    """As `Trail.rights` holds it. A share of a row below `_FAINTEST` joins the other side."""
     degree = clamp(gap_share if np.isnan(height) else height)
-    least = HALF * strength if HALF * strength < faintest else faintest
+    least = HALF * strength if HALF * strength < _FAINTEST else _FAINTEST
     degree = ONE if strength - strength * degree < least else degree
     degree = ZERO if strength * degree < least else degree
     return -degree if np.isnan(height) else degree

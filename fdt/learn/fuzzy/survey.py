@@ -13,7 +13,6 @@ from fdt.learn.source import Result
 
 # Few enough rows for their trail to stay in cache.
 _BLOCK_ROWS = 2048
-FAINTEST = 0.01
 
 
 class Survey(NamedTuple):
@@ -40,7 +39,7 @@ def over_trails(
     def visit(first: int) -> Result:
         block = select(sample, slice(first, first + _BLOCK_ROWS))
         trail = new_trail(ramps, len(block.rows), USUAL_VISITS * len(block.rows))
-        return read(block, follow(outline, ramps, pool, block, no_jitter, FAINTEST, trail), first)
+        return read(block, follow(outline, ramps, pool, block, no_jitter, trail), first)
 
     return list(in_threads(visit, range(0, len(sample.rows), _BLOCK_ROWS), threads))
 

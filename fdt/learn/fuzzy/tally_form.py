@@ -15,18 +15,17 @@ from fdt.learn.fuzzy.measures import DIGITS, shares_of
 from fdt.learn.fuzzy.options import FuzzyOptions
 from fdt.learn.fuzzy.rounding import round_cut
 from fdt.learn.fuzzy.tallies import TOTAL, Cells
+from fdt.learn.fuzzy.tally_pruning import class_shares, not_worth_their_rules, repeats_below
 from fdt.learn.fuzzy.terms import Terms
 from fdt.learn.source import Batch, Source
 from fdt.learn.training import Run
-from fdt.model.building import collapse, node_totals, set_ramps
-from fdt.model.model import LEAF, Model
+from fdt.model.building import collapse, set_ramps
+from fdt.model.model import Model
 
 Divide = Callable[[np.ndarray, str], divisions.Divisions]
 
 _MOST_SUMS = 2**22  # per pass
 _MOST_CATEGORY_BRANCHES = 32
-# Leaves of one class whose class shares differ by less than this become one leaf.
-_ALIKE = 0.05
 
 
 class Thresholds(NamedTuple):
@@ -35,7 +34,7 @@ class Thresholds(NamedTuple):
     min_membership: float
 
 
-_CLASSIC = Thresholds(purity=0.995, min_weight=2.0, min_membership=0.0)
+_CLASSIC = Thresholds(purity=0.995, min_weight=1.0, min_membership=0.0)
 _CRISP = Thresholds(purity=1.0, min_weight=0.0, min_membership=0.0)
 
 
@@ -110,10 +109,13 @@ class TallyForm:
 
     def finish(self, outline: Outline) -> Model:
         model = counted(self._model(outline), self._source, self._run.threads)
-        if (repeats := _repeats_below(model)).any():
-            model = collapse(model, repeats, _class_shares(model))
+        idle = repeats_below(model)
+        if self._options.classic and self._options.min_weight is None:
+            idle |= not_worth_their_rules(model, self._mean_weight)
+        if idle.any():
+            model = collapse(model, idle, class_shares(model))
             model = counted(model, self._source, self._run.threads)
-        return replace(model, scores=_class_shares(model)[model.leaves])
+        return replace(model, scores=class_shares(model)[model.leaves])
 
     def _way_for(self, feature: int) -> Divide | None:
         bins = self._cells.bins
@@ -155,24 +157,3 @@ class TallyForm:
             conjunction=self._options.conjunction or "product",
             inference=self._options.inference or "weighted",
         )
-
-
-def _class_shares(model: Model) -> np.ndarray:
-    """Per node. One that no row reaches takes its parent's."""
-    shares = shares_of(node_totals(model, model.counts))
-    for node in np.flatnonzero(~shares.any(axis=1)):
-        shares[node] = shares[model.nodes.parent[node]]
-    return shares
-
-
-def _repeats_below(model: Model) -> np.ndarray:
-    """Per node, whether it is a split all of whose leaves say much the same."""
-    shares = _class_shares(model)
-    lowest, highest = shares.copy(), shares.copy()
-    for depth in range(model.depths.max(), 0, -1):
-        level = np.flatnonzero(model.depths == depth)
-        np.minimum.at(lowest, model.nodes.parent[level], lowest[level])
-        np.maximum.at(highest, model.nodes.parent[level], highest[level])
-    named = np.eye(len(model.classes))[shares[model.leaves].argmax(axis=1)]
-    is_unanimous = (node_totals(model, named) > 0).sum(axis=1) == 1
-    return is_unanimous & ((highest - lowest).max(axis=1) < _ALIKE) & (model.nodes.feature != LEAF)

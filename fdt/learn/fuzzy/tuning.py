@@ -28,7 +28,9 @@ _MEMORY = 0.98
 _EPSILON = 0.01
 _LONGEST_MOVE = 2.0
 _LEAD = 0.05
-_WIDEST = np.log(2.0)
+_FEWEST_ROWS = 32
+# Bounds on a log width, less the usual one.
+_WIDEST = np.log(2.7)
 _NARROWEST = np.log(1e-6)
 
 
@@ -43,7 +45,7 @@ def tune(
 ) -> None:
     """Take one step for each entry of `rates`, on a small batch of the sample each."""
     n_rows = len(sample.rows)
-    size = min(max(int(n_rows * recipe.batch_share), 32), recipe.batch_rows, n_rows)
+    size = min(max(n_rows // 8, _FEWEST_ROWS), recipe.batch_rows, n_rows)
     n_epochs = -(-len(rates) * size // n_rows)
     order = random.permuted(np.tile(np.arange(n_rows), (n_epochs, 1)), axis=1).ravel()
     order = order[: len(rates) * size]
@@ -69,7 +71,7 @@ def _take_steps(
     for step, rate in enumerate(rates):
         start, stop = step * size, (step + 1) * size
         batch = Sample(batches.rows[start:stop], batches.weights[start:stop])
-        trail = follow(outline, ramps, pool, batch, jitter[step:], recipe.faintest, trail)
+        trail = follow(outline, ramps, pool, batch, jitter[step:], trail)
         if len(values) <= len(trail.rows):
             values = np.zeros(len(trail.rows) + 1, np.float32)
         _leaf_slopes(outline, ramps, pool, batch, trail, recipe, values, slopes)
@@ -111,9 +113,7 @@ def _leaf_slopes(
                 add_scaled(sums, node, trail.gradients, trail.rows[i], lane, trail.strengths[i])
         for k in range(n_classes):
             alone = own[k] * total - seen[k]
-            slopes[node, N_KNOBS + k] = (
-                sums[node, k] + recipe.own_loss * alone + recipe.decay * scores[node, k]
-            )
+            slopes[node, N_KNOBS + k] = sums[node, k] + recipe.own_loss * alone
             ramps.class_weights[node, k] = _MEMORY * ramps.class_weights[node, k] + seen[k]
             seen[k] = 0
 
@@ -190,7 +190,7 @@ def _move(outline: Outline, ramps: Ramps, slopes: np.ndarray, rate: float, recip
             log_width, usual = knobs[node, LOG_WIDTH], ramps.usual_log_width[node]
             knobs[node, CENTRE] -= recipe.centre_rate * np.exp(log_width) * slopes[node, CENTRE]
             log_width -= recipe.width_rate * slopes[node, LOG_WIDTH]
-            knobs[node, LOG_WIDTH] = min(max(log_width, usual + _NARROWEST), usual + recipe.widest)
+            knobs[node, LOG_WIDTH] = min(max(log_width, usual + _NARROWEST), usual + _WIDEST)
             gap_share = knobs[node, GAP_SHARE] - recipe.gap_rate * slopes[node, GAP_SHARE]
             knobs[node, GAP_SHARE] = min(max(gap_share, 0.0), 1.0)
 
