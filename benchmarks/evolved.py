@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from fdt.datasets.parity import RECIPES
 from gatree.methods.gatreeclassifier import GATreeClassifier
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.tree import DecisionTreeClassifier
@@ -13,6 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks import harness
 from benchmarks.harness import Split, Target
 from fdt import EvolvedTreeClassifier
+from fdt.datasets.parity import RECIPES
 
 PARITY_TARGETS = {"xor1": 0.99, "xor2": 0.98, "xor3": 0.74, "par1": 0.995, "par2": 0.98}
 # gatree takes minutes on anything larger.

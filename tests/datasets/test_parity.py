@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from fdt.datasets.parity import RECIPES
 
 FORMULAS = {

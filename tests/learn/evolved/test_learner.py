@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from fdt.datasets import parity
 
+from fdt.datasets import parity
 from fdt.learn.evolved.options import EvolvedOptions
 from fdt.learn.training import Run, train
 from fdt.model.checksum import checksum
