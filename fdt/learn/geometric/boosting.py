@@ -74,7 +74,8 @@ def boost(fitter: TreeFitter, rows: Rows, rounds: int, progress: Progress, task:
         progress.step(task, len(trees), rounds)
         if not wrong.any() and len(trees) < rounds:
             return Boosted(trees, votes, "its tree made no mistake on the training rows")
-        rows = rows._replace(weights=with_mean_one(rows.weights * np.exp(votes[-1] * wrong)))
+        weights = with_mean_one(rows.weights * np.exp(votes[-1] * wrong))
+        rows = rows._replace(weights=weights * rows.weights.mean())
     return Boosted(trees, votes)
 
 

@@ -17,7 +17,7 @@ class Rows(NamedTuple):
 
     columns: np.ndarray  # float64 (features, rows)
     labels: np.ndarray  # uint32
-    weights: np.ndarray  # float64 with mean 1, so that a sum of weights reads as a number of rows
+    weights: np.ndarray  # float64, scaled so that a sum of weights reads as a number of rows
     draws: np.ndarray  # float64 in [0, 1), for sampling
     n_categories: np.ndarray  # per feature; 0 for a number
     # uint32 row indices. Line 0 is in the source's order; then comes a line per numeric feature,

@@ -15,6 +15,8 @@ from fdt.model.model import Model
 
 # Shallow enough for every SQL engine to score.
 AUTOMATIC_DEPTH = 40
+# A few very heavy rows, such as a tiny class once balanced, must not silence all the others.
+_MOST_DISCOUNT = 6.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,10 @@ class TreeFitter:
     def prepare(self, batch: Batch) -> Rows:
         """Sort the rows, once for any number of trees."""
         # Draws under the run's own seed have already chosen which rows are here.
-        return rows_of(batch, self.features, len(self.classes), self.seed + 1)
+        rows = rows_of(batch, self.features, len(self.classes), self.seed + 1)
+        # A heavy row is no more evidence than a light one, so scale to Kish's effective size.
+        discount = min(np.mean(rows.weights**2), _MOST_DISCOUNT)
+        return rows._replace(weights=rows.weights / discount)
 
     def fit(self, rows: Rows, severity: float | None = None) -> tuple[Model, np.ndarray]:
         """The pruned tree, and the class that it gives each row.
