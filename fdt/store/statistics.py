@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -25,9 +26,19 @@ COUNTS = pa.schema(
 )
 
 
-def statistics_views(tables: Tables) -> dict[str, str]:
+@cache
+def _templates() -> Any:
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
+    return Environment(
+        loader=PackageLoader("fdt.sql", ""),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def statistics_views(tables: Tables) -> dict[str, str]:
     dialect, layout = tables.session.dialect, tables.load.layout
     numbers: list[dict[str, Any]] = []
     categories: list[dict[str, Any]] = []
@@ -40,14 +51,8 @@ def statistics_views(tables: Tables) -> dict[str, str]:
                 "expression": dialect.feature(feature, column),
             }
         )
-    templates = Environment(
-        loader=PackageLoader("fdt.sql", ""),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     return {
-        view: templates.get_template(f"{view}.sql").render(
+        view: _templates().get_template(f"{view}.sql").render(
             train=tables.name("train"),
             label=f"t.{tables.label}",
             numbers=numbers,
