@@ -183,7 +183,7 @@ class Dataset:
             )
         with self._handle.reading() as tables:
             found = decisions.find(tables, None if row is None else str(row), decision)
-            model = read_model(self._handle, tables, version or (found and found.version))
+            model = read_model(self._handle, tables, version or (found.version if found else None))
             (found.load if found else tables.load).check_serves(model.model, model.version)
             inputs = found.inputs if found else stored_row(tables, str(row))
         made = found if found and found.version == model.version else None
@@ -191,8 +191,8 @@ class Dataset:
             **vars(explain_row(model, inputs, fixed)),
             id=inputs[0][0].as_py(),
             version=model.version,
-            decision=made and made.number,
-            decided_at=made and made.decided_at,
+            decision=made.number if made else None,
+            decided_at=made.decided_at if made else None,
         )
 
     def review(self, limit: int = 50) -> pa.Table:

@@ -55,10 +55,11 @@ def compare(
 
 def _read(handle: Handle, settings: Settings, group: str | None, memory: int) -> _Rows:
     """Rows that are in training only because somebody picked them train every fold, unscored."""
-    keys, groups = [], []
+    keys: list[np.ndarray] = []
+    groups: list[np.ndarray] = []
     with handle.reading() as tables:
         load = tables.load
-        group = group or (load.holdout and load.holdout.group)
+        group = group or (load.holdout.group if load.holdout else None)
         grouping = [load.layout.find(group)] if group else []
 
         picked = value_hashes(rulings.picked(tables))

@@ -15,7 +15,7 @@ from fdt.learn.packing import unpack
 from fdt.learn.source import Batch, Result
 
 # The most sums that one task, or the driver, adds up.
-FAN_IN = 32
+FAN_IN = 8
 
 _RESULTS = "place long, result binary"
 

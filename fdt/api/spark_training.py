@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 # The kinds of a new set's columns are settled on a sample of this size.
 _SURVEYED_ROWS, _SURVEYED_CELLS = 100_000, 4_000_000
+# A sample passes through the driver's JVM, which has 1 GB unless it is given more.
+_COLLECTED_CELLS = 2**24
 
 
 def train(
@@ -85,9 +87,8 @@ def _contradicted(layout: Layout, roles: Roles) -> list[str | int]:
 def _surveyed(handle: Handle, frame: "DataFrame", roles: Roles) -> Layout:
     handle.progress.step("Reading the columns", 0)
     size = min(_SURVEYED_ROWS, _SURVEYED_CELLS // len(frame.columns))
-    drawn = frame.select(plain_columns(frame)).sample(
-        min(size / max(frame.count(), 1), 1.0), seed=0
-    )
+    share = min(size / max(frame.count(), 1), 1.0)
+    drawn = frame.select(plain_columns(frame)).sample(fraction=share, seed=0)
     found = survey(raw_rows(drawn.toArrow().combine_chunks()), None, roles)
     for note in found.notes:
         handle.progress.note(note)
@@ -125,7 +126,8 @@ def _cached(
             yield pa.record_batch({"block": [block]})
 
     classes = tuple(facts.class_rows)
-    held = min(sample_rows_within(memory, len(features), len(classes)), n_rows)
+    affordable = sample_rows_within(memory, len(features), len(classes))
+    held = min(affordable, _COLLECTED_CELLS // (len(features) + 3), n_rows)
     blocks = frame.mapInArrow(pack, "block binary").persist()
     try:
         yield facts, SparkSource(facts.features, classes, n_rows, held, blocks, n_partitions)

@@ -15,6 +15,7 @@ from fdt.api.settings import Settings, overridden
 from fdt.api.training_rows import encoded, facts_of, training_rows, within_budget
 from fdt.data.attributes import Layout
 from fdt.learn import training
+from fdt.learn.fuzzy.options import FuzzyOptions
 from fdt.learn.source import Source
 from fdt.memory import budget
 from fdt.model.model import Model
@@ -123,4 +124,5 @@ def automatic_terms(handle: Handle, **given: Any) -> str:
             facts = facts_of(tables, settings.attributes(layout), progress)
             batches = encoded(training_rows(tables, facts, progress), layout, facts)
             source = holding.enter_context(within_budget(facts, batches, budget(), progress))
+        assert isinstance(settings.options, FuzzyOptions)
         return automatic_terms_toml(source, settings.options)

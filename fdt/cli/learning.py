@@ -164,7 +164,9 @@ def rules(
         show_text(model.tree(depth), None, as_json)
         return
     is_capped = choice["limit"] is None and not as_json
-    chosen = model.rules(**choice | ({"limit": _MOST_RULES_SHOWN} if is_capped else {}))
+    if is_capped:
+        choice["limit"] = _MOST_RULES_SHOWN
+    chosen = model.rules(**choice)
     show(chosen, as_json, print_rules)
     if is_capped and len(chosen) == _MOST_RULES_SHOWN < model.n_rules:
         context.say(f"The model has {model.n_rules:,} rules. --limit shows more of them.")
