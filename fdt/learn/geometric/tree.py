@@ -16,7 +16,7 @@ from fdt.model.model import Model
 # Shallow enough for every SQL engine to score.
 AUTOMATIC_DEPTH = 40
 # A few very heavy rows, such as a tiny class once balanced, must not silence all the others.
-_MOST_DISCOUNT = 6.0
+_MOST_DISCOUNT = 10.0
 
 
 @dataclass(frozen=True)
