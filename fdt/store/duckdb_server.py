@@ -101,6 +101,11 @@ class DuckDBSession(Session):
     def lock(self) -> None:
         """The file's lock keeps other processes out, and other threads' transactions conflict."""
 
+    def schema_for(self, set_name: str) -> str:
+        # DuckDB could not tell a schema from a file of the same name.
+        schema = super().schema_for(set_name)
+        return f"{schema}_set" if schema == self.value("SELECT LOWER(CURRENT_CATALOG)") else schema
+
     def create_schema(self) -> None:
         self.connection.execute(sa.schema.CreateSchema(self.schema))
 

@@ -190,6 +190,9 @@ class Session(ABC):
         text = self.dialect.text
         return f"table_schema = {text(schema)} AND table_name = {text(table)}"
 
+    def schema_for(self, set_name: str) -> str:
+        return f"fdt_{set_name}"
+
     def has_schema(self, schema: str) -> bool:
         named = f"schema_name = {self.dialect.text(schema)}"
         return self.value(f"SELECT COUNT(*) FROM information_schema.schemata WHERE {named}") > 0

@@ -138,7 +138,7 @@ def upgrade(session: Session) -> None:
 
 
 def _enter(session: Session, name: str, access: Access, schema: str | None = None) -> None:
-    session.schema = schema or f"fdt_{name}"
+    session.schema = schema or session.schema_for(name)
     if schema or MARKER not in session.objects():
         home = _homes(session, MARKER).get(name, session.schema)
         if schema not in (None, home):
