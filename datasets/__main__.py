@@ -7,8 +7,9 @@ import click
 from pyarrow.csv import CSVWriter
 from pyarrow.parquet import ParquetWriter
 
-from fdt.datasets.synthetic import RECIPES
+from fdt.datasets import parity, synthetic
 
+RECIPES = synthetic.RECIPES | parity.RECIPES
 _WRITERS = {".csv": CSVWriter, ".parquet": ParquetWriter}
 
 
