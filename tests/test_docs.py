@@ -1,22 +1,21 @@
 """Every example in the manual runs: a page's blocks in order, in an empty folder.
 
-A `python` block is executed. In an `sh` block, the lines that call `fdt` or `python -m fdt...` are.
+A `python` block is executed. In an `sh` block, the lines that call `fdt` or `fdt.datasets` are.
 An `sql` block goes to `fdt sql` for the set that the page loaded last. A `console` block shows
-commands after `$ ` with their output, in which `...` stands for anything.
+commands after `$ ` with their output, in which `...` stands for anything. One shown without output
+needs a server or Docker, and is passed over.
 """
 
 import doctest
 import re
-import runpy
 import shlex
-from contextlib import redirect_stdout
 from pathlib import Path
-from unittest.mock import patch
 
 import pytest
 from click.testing import CliRunner
 
 from fdt.cli.main import main
+from fdt.datasets.__main__ import main as generate
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,7 +37,7 @@ class Reader:
     def console(self, block):
         for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
             line, _, shown = step.partition("\n")
-            printed = self.command(line)
+            printed = self.command(line) if shown else ""
             flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
             assert doctest.OutputChecker().check_output(shown, printed, flags), printed
 
@@ -47,18 +46,13 @@ class Reader:
             self.fdt(["sql", self.set, "--", statement])
 
     def command(self, line):
-        if not line.startswith(("fdt ", "python -m fdt.")):
+        if not line.startswith(("fdt ", "python -m fdt.datasets ")):
             return ""
         words = shlex.split(line, comments=True)
         if words[0] == "python":
-            with patch("sys.argv", words[2:]), pytest.raises(SystemExit, match="0"):
-                runpy.run_module(words[2], run_name="__main__")
+            generate.main(words[3:], standalone_mode=False)
             return ""
-        if ">" not in words:
-            return self.fdt(words[1:])
-        with open(words[-1], "w") as file, redirect_stdout(file):
-            print(self.fdt(words[1:-2]), end="")
-        return ""
+        return self.fdt(words[1:])
 
     def fdt(self, arguments):
         result = CliRunner().invoke(main, arguments, catch_exceptions=False)
