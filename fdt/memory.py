@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -50,9 +51,11 @@ def _limits() -> Iterator[int]:
                 yield int((_CONTROL_GROUPS / controllers / group / name).read_text())
 
 
-def spill_folder() -> str | None:
+def spill_folder() -> str:
     """Where large temporary files go. Unlike /tmp, /var/tmp is never itself held in memory."""
-    return "/var/tmp" if "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK) else None
+    if "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK):
+        return "/var/tmp"
+    return tempfile.gettempdir()
 
 
 def size_text(n_bytes: float) -> str:

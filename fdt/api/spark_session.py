@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -35,7 +36,9 @@ def open_frame(source: Any, master: str | None) -> Iterator["DataFrame"]:
             "DataFrame as `source`. Any other source goes through `load`."
         )
     _check_installed(needs_java=is_name)
-    with _short_errors():
+    with _short_errors(), warnings.catch_warnings():
+        # PySpark imports pandas, but no row passes through it here.
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
         if not is_name:
             yield source
             return

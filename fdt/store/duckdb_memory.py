@@ -4,10 +4,13 @@ Left alone it fills 80% of the machine with cached blocks. So it starts with a s
 which it evicts and spills, and the limit rises only for what can be neither evicted nor spilled.
 """
 
-import atexit
 import os
-import tempfile
-from functools import cache
+import secrets
+import shutil
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 
@@ -23,22 +26,31 @@ _NARROW = 100  # columns
 _BYTES_PER_KEY = 100
 
 
-def settings(path: Path) -> dict[str, str | int]:
-    """The same for all of a process's connections to a file, as DuckDB demands."""
-    own = sha256(f"{os.getpid()} {path.resolve()}".encode()).hexdigest()[:16]
-    return {
-        "memory_limit": f"{_LEAST}B",
-        "threads": _THREADS,
-        "temp_directory": os.path.join(_private_folder().name, own),
-    }
+_TOKEN = secrets.token_hex(8)
+_sessions: Counter[Path] = Counter()  # that are open, by the folder that they spill to
+_counting = threading.Lock()
 
 
-@cache
-def _private_folder() -> tempfile.TemporaryDirectory:
-    """DuckDB would let anyone read what it spills. This folder ends with the process."""
-    folder = tempfile.TemporaryDirectory(prefix="fdt-", dir=spill_folder())
-    atexit.register(folder.cleanup)
-    return folder
+@contextmanager
+def settings(path: Path) -> Iterator[dict[str, str | int]]:
+    """The same for all of a process's connections to a file, as DuckDB demands.
+
+    It would let anyone read what it spills, so its folder is made here, for as long as it is open.
+    """
+    own = sha256(os.fsencode(f"{_TOKEN} {os.getpid()} {path.resolve()}")).hexdigest()[:16]
+    folder = Path(spill_folder(), f"fdt-{own}")
+    with _counting:
+        if not _sessions[folder]:
+            folder.mkdir(0o700)
+        _sessions[folder] += 1
+    try:
+        yield {"memory_limit": f"{_LEAST}B", "threads": _THREADS, "temp_directory": str(folder)}
+    finally:
+        with _counting:
+            _sessions[folder] -= 1
+            if not _sessions[folder]:
+                del _sessions[folder]
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 class Allowance:

@@ -38,7 +38,10 @@ class DuckDBServer:
     @contextmanager
     def session(self, access: Access) -> Iterator[Session]:
         try:
-            with self._open(access) as native:
+            with (
+                duckdb_memory.settings(self.path) as limits,
+                self._open(access, _SETTINGS | limits) as native,
+            ):
                 native.execute("SET enable_progress_bar = false")
                 engine = sa.create_engine(
                     "duckdb+fdt://", creator=lambda: Connection(native), poolclass=sa.NullPool
@@ -56,8 +59,7 @@ class DuckDBServer:
                 return "write"
         return "read"
 
-    def _open(self, access: Access) -> duckdb.DuckDBPyConnection:
-        config = _SETTINGS | duckdb_memory.settings(self.path)
+    def _open(self, access: Access, config: dict) -> duckdb.DuckDBPyConnection:
         if access != "create" and not self.path.exists():
             return duckdb.connect(config=config)
         deadline = time.monotonic() + LOCK_WAIT_SECONDS

@@ -129,8 +129,9 @@ def test_duckdb_stays_small_but_for_wide_sets_and_users_queries(local):
     with dataset._handle.reading() as tables:
         narrow = tables.session.value(limit)
         spills = Path(tables.session.value("SELECT current_setting('temp_directory')"))
+        assert stat.S_IMODE(spills.stat().st_mode) == 0o700
+    assert not spills.exists()
     assert narrow <= duckdb_memory._LEAST
-    assert stat.S_IMODE(spills.parent.stat().st_mode) == 0o700
     assert dataset.sql(limit)[0]["n"] == pytest.approx(duckdb_memory.available() / 2, rel=0.1)
     dataset.sql(f"CREATE TABLE wide ({', '.join(f'x{i} DOUBLE' for i in range(1000))})")
     with dataset._handle.reading() as tables:

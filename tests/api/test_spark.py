@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
-from fdt.datasets.synthetic import loans, modem
 
 from fdt.api import spark_source, spark_training
 from fdt.cli.main import main
+from fdt.datasets.synthetic import loans, modem
 from fdt.errors import FdtError, FdtWarning
 from fdt.model.checksum import checksum
 from fdt.model.probes import probe_rows
