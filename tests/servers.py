@@ -52,6 +52,13 @@ def provide(engine):
         yield url
 
 
+def scratch(engine):
+    """A server that nothing else uses, so that its settings may be changed, or None."""
+    if program := _installed(engine):
+        return _in_scratch_folder(engine, program)
+    return _in_container(engine) if _docker_runs() else None
+
+
 @contextmanager
 def connect(url):
     """A plain connection that owes nothing to fdt."""

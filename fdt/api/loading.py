@@ -1,6 +1,7 @@
 """From a source of rows to a set, and the summary of what was stored."""
 
 import warnings
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -9,8 +10,9 @@ from typing import Any, Literal
 from fdt.api.handle import Handle
 from fdt.api.sources import describe, open_source
 from fdt.data.attributes import Layout, Role, position_of
+from fdt.data.matching import match_columns
 from fdt.data.options import ReadOptions, Roles
-from fdt.data.raw import RawRows
+from fdt.data.raw import RawRows, listed
 from fdt.data.survey import survey
 from fdt.data.typed import typed_rows
 from fdt.errors import FdtError, FdtWarning
@@ -94,7 +96,15 @@ def _append(
         _check_appendable(tables, request)
         incoming = _incoming(tables.load.layout, request, train, test)
         tally, changes = appending.append(tables, incoming, handle.progress)
-        return replace(_summary(handle, tables, tally, list(train.notes)), changes=asdict(changes))
+        notes = [*train.notes, *_passed_over(train, tables.load.layout)]
+        return replace(_summary(handle, tables, tally, notes), changes=asdict(changes))
+
+
+def _passed_over(raw: RawRows, layout: Layout) -> Iterator[str]:
+    raw, found = match_columns(raw, layout, ())
+    used = set(found.values())
+    if others := [name for index, name in enumerate(raw.columns) if index not in used]:
+        yield f"The set has no column for {listed(others)}; --replace would store them."
 
 
 def _with_implied_roles(handle: Handle, request: LoadRequest, columns: list[str]) -> Roles:

@@ -24,9 +24,8 @@ def append(tables: Tables, incoming: Incoming, progress: Progress) -> tuple[Tall
     with scratch_tables(session):
         for side in SIDES:
             tables.create(f"new_{side}")
-        is_staged = incoming.stage(filler)
+        incoming.fill(filler)
         with session.transaction():
-            incoming.fill(filler, is_staged)
             for side in ("train", "test"):
                 changes.rulings_kept += _keep_rulings(tables, f"new_{side}")
                 _merge(tables, side, ("train", "test"), changes)

@@ -84,8 +84,14 @@ class Filler:
                 if len(its_rows := rows.filter(sides == index)):
                     self.tables.write(self.prefix + part, its_rows)
 
-    def fill_from_stage(self) -> None:
-        """The same for the rows that `stage` copied. Python sees only what decides their sides."""
+    def copy(self, select: str) -> None:
+        """`fill` from a query, inside the server. Python sees only what decides a row's side."""
+        self.progress.step("Copying rows in the database", 0)
+        _stage(self.tables, select)
+        with self.tables.session.transaction():
+            self._fill_from_stage()
+
+    def _fill_from_stage(self) -> None:
         tables, load, staged = self.tables, self.tables.load, self.tables.name(STAGED)
         attributes = load.layout.attributes
         gaps = ", ".join(f"COUNT(*) - COUNT({tables.column(a)})" for a in attributes)
@@ -157,7 +163,7 @@ class Filler:
         )
 
 
-def stage(tables: Tables, select: str) -> None:
+def _stage(tables: Tables, select: str) -> None:
     """Copy the rows of a query, whose columns are the layout's, so that they hold still."""
     attributes, key = tables.load.layout.attributes, tables.load.layout.key
     tables.create(

@@ -1,5 +1,6 @@
 """Which of a source's rows are kept aside as the test set."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
@@ -95,7 +96,7 @@ class Dealer:
         self._train_keys, self._test_keys = train_keys, test_keys
         # Per class, the fraction of a row still due to the test. It keeps small appends fair.
         dues = {label: rows * holdout.share for label, rows in (class_rows or {}).items()}
-        self._owed = {label: due - round(due) for label, due in dues.items()}
+        self._owed = {label: due - _rounded(due) for label, due in dues.items()}
 
     def goes_to_test(self, keys: np.ndarray, labels: pa.Array, ranked: pa.Array) -> np.ndarray:
         """`keys` are hashes, and `ranked` holds the holdout's time or group if it has one."""
@@ -115,10 +116,15 @@ class Dealer:
         for code, label in enumerate(classes.dictionary.to_pylist()):
             due = self._owed.get(label, 0.0) + sizes[code] * self._holdout.share
             # A class's first rows never all go to the test, or training would not know the class.
-            quotas[code] = np.clip(round(due), 0, sizes[code] - (label not in self._owed))
+            quotas[code] = np.clip(_rounded(due), 0, sizes[code] - (label not in self._owed))
             self._owed[label] = due - quotas[code]
         order = np.lexsort((unit_draws(keys, self._holdout.seed), codes))
         place_in_class = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
         chosen = np.empty(len(order), bool)
         chosen[order] = place_in_class < np.repeat(quotas, sizes)
         return chosen
+
+
+def _rounded(rows: float) -> int:
+    """Halves go up. Rounding them to even would depend on how many rows came before."""
+    return math.floor(rows + 0.5 + 1e-9)

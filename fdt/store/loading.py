@@ -19,7 +19,6 @@ from fdt.store.filling import (
     repeated_key,
     shared_features,
     side_keys,
-    stage,
 )
 from fdt.store.holdout import Dealer, Holdout
 from fdt.store.loads import (
@@ -50,27 +49,26 @@ class Incoming:
     # If `train` is on the same server, gives a query that reads the same rows, or else None.
     as_query: Callable[[Tables], str | None] | None = None
 
-    def stage(self, filler: Filler) -> bool:
-        """Copy the training rows inside the server, if that can be done. This may commit."""
-        if not self.as_query or (filler.numberer and filler.numberer.needs_values):
-            return False
-        if select := self.as_query(filler.tables):
-            filler.progress.step("Copying rows in the database", 0)
-            stage(filler.tables, select)
-        return select is not None
-
-    def fill(self, filler: Filler, is_staged: bool) -> None:
+    def fill(self, filler: Filler) -> None:
+        """Write the rows to tables that nobody reads yet. This is not one transaction."""
         try:
-            if is_staged:
-                filler.fill_from_stage()
-            elif self.train:
-                filler.fill(self.train(self.layout.attributes), "train")
-            if self.test:
-                filler.fill(self.test(self.layout.attributes), "test")
-        except sa.exc.IntegrityError:
-            self._refuse_repeated_key()
+            with filler.tables.session.writing_in_bulk():
+                if select := self._query_for(filler):
+                    filler.copy(select)
+                elif self.train:
+                    filler.fill(self.train(self.layout.attributes), "train")
+                if self.test:
+                    filler.fill(self.test(self.layout.attributes), "test")
+        except sa.exc.DBAPIError as error:
+            # Two connections that each meet the other's key get a deadlock for an answer.
+            if isinstance(error, sa.exc.IntegrityError) or "Deadlock" in str(error.orig):
+                self._refuse_repeated_key()
             raise
         filler.check_sides_apart()
+
+    def _query_for(self, filler: Filler) -> str | None:
+        needs_values = filler.numberer and filler.numberer.needs_values
+        return self.as_query(filler.tables) if self.as_query and not needs_values else None
 
     def _refuse_repeated_key(self) -> None:
         if key := self.layout.key:
@@ -96,21 +94,20 @@ def load(session: Session, name: str, incoming: Incoming, progress: Progress) ->
         try:
             new = new_load(session, incoming.layout, holdout, incoming.source, old)
             filler = Filler(new, progress, _dealer(new, old), _numberer(new, old))
-            is_staged = incoming.stage(filler)
-            with session.transaction():
-                incoming.fill(filler, is_staged)
-                if incoming.train and not filler.tally.rows["train"]:
-                    raise FdtError(
-                        f"No row has a label in {incoming.layout.target.name!r} to train on. "
-                        "Name the column of labels with --target."
-                    )
-                if old:
+            incoming.fill(filler)
+            if incoming.train and not filler.tally.rows["train"]:
+                raise FdtError(
+                    f"No row has a label in {incoming.layout.target.name!r} to train on. "
+                    "Name the column of labels with --target."
+                )
+            if old:
+                with session.transaction():
                     _carry_history(old, new)
             _publish(new, old)
         except BaseException:
             _clear_after_failure(session)
             raise
-        if old or is_staged:
+        if old or incoming.as_query:
             discard_unpublished(session)
     return filler.tally
 

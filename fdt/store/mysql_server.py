@@ -19,11 +19,14 @@ _CONNECT_SECONDS = 10
 
 _LOST = "Check the server and run the command again."
 _DENIED = "Ask for the grants in docs/setup.md, or name an empty schema of yours with --schema."
+_UNTRUSTED = "Check the host's name, and name its certificate's authority in ssl-ca=FILE."
 _REMEDIES = {
+    0: _LOST,
     1044: _DENIED,
     1045: "Check the user's name, and give the password in FDT_PASSWORD.",
     1142: _DENIED,
     1205: "Another session is using these tables: end its transaction and try again.",
+    1927: _LOST,
     2003: "Check the host and port, and that the server is running.",
     2006: _LOST,
     2013: _LOST,
@@ -75,14 +78,15 @@ class MySQLServer:
         except (pymysql.Error, sa.exc.DBAPIError) as error:
             code, *words = getattr(error, "orig", error).args
             cause = " ".join(" ".join(map(str, words)).split()).rstrip(".") or "Connection lost"
-            raise FdtError(f"MySQL at {self}: {cause}. {_REMEDIES.get(code, '')}".strip()) from None
+            remedy = _UNTRUSTED if "CERTIFICATE_VERIFY" in cause else _REMEDIES.get(code, "")
+            raise FdtError(f"MySQL at {self}: {cause}. {remedy}".strip()) from None
 
     def access_for(self, query: str) -> Access:
         """The server keeps a user's edits apart from fdt's, as it would from any other client."""
         return "read"
 
     def _connect(self) -> pymysql.Connection:
-        return pymysql.connect(
+        return _Connection(
             host=self.host,
             port=self.port,
             user=self.user,
@@ -99,9 +103,7 @@ class MySQLServer:
         if self.tls_mode in ("DISABLED", "PREFERRED"):
             return None
         if self.tls_mode == "REQUIRED" and not self.authority:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-            return context
+            return _unverified_tls()
         try:
             context = ssl.create_default_context(cafile=self.authority)
         except OSError as error:
@@ -110,6 +112,18 @@ class MySQLServer:
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         context.check_hostname = self.tls_mode == "VERIFY_IDENTITY"
         return context
+
+
+class _Connection(pymysql.Connection):
+    def _create_ssl_ctx(self, given: ssl.SSLContext | dict) -> ssl.SSLContext:
+        # Given none, PyMySQL would take 30 ms to read certificates that it then does not check.
+        return given if isinstance(given, ssl.SSLContext) else _unverified_tls()
+
+
+def _unverified_tls() -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
 
 
 def _is_loopback(host: str) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from itertools import groupby
 from typing import Any, cast
@@ -17,11 +18,13 @@ from fdt.errors import FdtError
 from fdt.sqlgen.dialects import COLLATIONS, DIALECTS
 from fdt.store import mysql_columns, mysql_rows
 from fdt.store.column_types import SHORT_TEXT, SQL_TYPES
+from fdt.store.lanes import Run, in_lanes
 from fdt.store.session import PlainColumn, Session, batch_rows
 
 WRITER_WAIT_SECONDS = 120
 READER_WAIT_SECONDS = 30
 
+_WORTH_A_LANE = 200_000  # characters
 _SNAPSHOTS = "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"
 
 # InnoDB's limits on a row, less room for the columns that fdt adds beside a decision.
@@ -60,6 +63,7 @@ class MySQLSession(Session):
             "SELECT @@sql_mode, @@max_allowed_packet, USER(), IF(@@log_bin, @@binlog_format, '')"
         ).one()
         self._backslash_escapes = "NO_BACKSLASH_ESCAPES" not in mode
+        self._run_large: Run = self.run
 
     @property
     def table_options(self) -> dict[str, str]:
@@ -196,7 +200,21 @@ class MySQLSession(Session):
         for batch in pa.table(rows).to_batches(batch_rows(rows.schema)):
             tuples = mysql_rows.tuples(batch, self._backslash_escapes)
             for values in mysql_rows.lists_within(tuples, room):
-                self.run(start + values)
+                is_large = len(values) > _WORTH_A_LANE
+                (self._run_large if is_large else self.run)(start + values)
+
+    @contextmanager
+    def writing_in_bulk(self) -> Iterator[None]:
+        @contextmanager
+        def connect() -> Iterator[Run]:
+            with self.connection.engine.connect() as connection:
+                yield MySQLSession(connection).run
+
+        try:
+            with in_lanes(connect) as self._run_large:
+                yield
+        finally:
+            self._run_large = self.run
 
     def update(self, table: str, source: str, on: str, columns: Sequence[str]) -> None:
         copied = ", ".join(f"t.{column} = s.{column}" for column in columns)

@@ -144,6 +144,11 @@ class Session(ABC):
         else:
             yield
 
+    @contextmanager
+    def writing_in_bulk(self) -> Iterator[None]:
+        """For filling unpublished tables: each `write` may commit, and may finish only on exit."""
+        yield
+
     def objects(self) -> dict[str, str]:
         """This schema's tables and views: each name, and "TABLE" or "VIEW"."""
         found = self.run(

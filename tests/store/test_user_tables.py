@@ -83,7 +83,7 @@ def test_text_that_must_be_parsed_is_streamed(db, name, owner, streamed):
         {"price": 1.5, "day": date(2024, 1, 31)},
         {"price": None, "day": date(2024, 2, 1)},
     ]
-    with pytest.raises(FdtError, match="'price' is numeric in the set.*--in-database"):
+    with pytest.raises(FdtError, match=r"'price' is numeric in the set.*--in-database"):
         dataset.train().predict_in_database(from_table=owner.table("t"))
 
 
@@ -127,9 +127,9 @@ def test_the_types_of_mysql(db, name, owner, streamed):
     dataset = db.load(name, from_table=owner.table("t"))
     assert streamed == []
     assert dataset.sql("SELECT * FROM train ORDER BY k DESC")[0] | {"opens": None} == {
-        **{"k": str(2**64 - 1), "flag": 1, "stars": 5.0, "bit1": 1, "bits": 200.0, "size": "10"},
-        **{"doc": "[1]", "uuid": "FF00", "photo": "80", "day": None, "moment": None},
-        **{"took": "30:00:00", "opens": None, "zip": 420.0, "made": 2024.0, "total": 3.0, "y": "1"},
+        "k": str(2**64 - 1), "flag": 1, "stars": 5.0, "bit1": 1, "bits": 200.0, "size": "10",
+        "doc": "[1]", "uuid": "FF00", "photo": "80", "day": None, "moment": None,
+        "took": "30:00:00", "opens": None, "zip": 420.0, "made": 2024.0, "total": 3.0, "y": "1",
     }
     by_kind = {
         ("identifier", "key"): ["k"],
