@@ -1,5 +1,7 @@
 """Hashes of typed values and rows. They are stored, so they must never change."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +16,14 @@ def mixed(bits: np.ndarray) -> np.ndarray:
     bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> 31)
+
+
+def combined(fields: Iterable[np.ndarray], length: int) -> np.ndarray:
+    """One hash for each of the `length` places in these arrays of 64-bit values."""
+    hashes = np.zeros(length, np.uint64)
+    for field in fields:
+        hashes = mixed(hashes * _ODD + field.view(np.uint64))
+    return hashes
 
 
 def unit_draws(hashes: np.ndarray, seed: int) -> np.ndarray:
@@ -42,10 +52,7 @@ def value_hashes(values: pa.Array | pa.ChunkedArray) -> np.ndarray:
 
 def row_hashes(rows: Rows) -> np.ndarray:
     """A uint64 per row, of its values in the order of the columns."""
-    hashes = np.zeros(rows.num_rows, np.uint64)
-    for column in rows.columns:
-        hashes = mixed(hashes * _ODD + value_hashes(column))
-    return hashes
+    return combined(map(value_hashes, rows.columns), rows.num_rows)
 
 
 def contains(sorted_hashes: np.ndarray, hashes: np.ndarray) -> np.ndarray:

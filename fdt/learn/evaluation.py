@@ -18,7 +18,6 @@ CALIBRATION_BINS = 10
 # bin count as tied.
 _RANKING_BINS = 2**19
 _FURTHEST_LOG_ODDS = 37.0  # beyond it, a double cannot tell a probability from 1
-_ODD_MULTIPLIER = np.uint64(0xD6E8FEB86659FD93)
 
 
 @dataclass(frozen=True)
@@ -159,17 +158,6 @@ def wilson_interval(correct: int, rows: int) -> list[float]:
     centre = (correct + z * z / 2) / (rows + z * z)
     reach = z * math.sqrt(correct * (rows - correct) / rows + z * z / 4) / (rows + z * z)
     return [max(centre - reach, 0.0), min(centre + reach, 1.0)]
-
-
-def row_hashes(columns: np.ndarray) -> np.ndarray:
-    """A uint64 per encoded row. Equal rows hash equal, whatever their sign of zero or of NaN."""
-    hashes = np.zeros(columns.shape[1], np.uint64)
-    for column in columns:
-        hashes ^= np.where(np.isnan(column), np.nan, column + 0.0).view(np.uint64)
-        for _ in range(2):  # enough for each bit of a value to reach all the others
-            hashes ^= hashes >> 32
-            hashes *= _ODD_MULTIPLIER
-    return hashes
 
 
 def _share(part: float, whole: float) -> float | None:

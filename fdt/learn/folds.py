@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from fdt.data.features import Feature
+from fdt.data.hashing import combined
 from fdt.errors import FdtError
-from fdt.learn.evaluation import Evaluation, Scorecard, row_hashes
+from fdt.learn.evaluation import Evaluation, Scorecard
 from fdt.learn.options import Options
 from fdt.learn.source import Batch, MemorySource
 from fdt.learn.training import Run, train
@@ -54,7 +55,7 @@ def each_fold(
     source: MemorySource, run: Run, folds: int, groups: np.ndarray | None, scored: np.ndarray | None
 ) -> Iterator[Fold]:
     fold_of = assign_folds(source.batch.labels, folds, run.seed, groups, scored)
-    hashes = row_hashes(source.batch.columns)
+    hashes = _row_hashes(source.batch.columns)
     for fold in range(folds):
         run.progress.step("Cross-validating", fold, folds)
         held_out = fold_of == fold
@@ -94,6 +95,12 @@ def assign_folds(
     fold_of = np.full(len(labels), NEVER_SCORED)
     fold_of[rows] = turns[group_of] % folds
     return fold_of
+
+
+def _row_hashes(columns: np.ndarray) -> np.ndarray:
+    """Equal rows hash equal, whatever their sign of zero or of NaN."""
+    plain = (np.where(np.isnan(column), np.nan, column + 0.0) for column in columns)
+    return combined(plain, columns.shape[1])
 
 
 def _narrow(features: Sequence[Feature], training: np.ndarray, test: np.ndarray) -> list[Feature]:

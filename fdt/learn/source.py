@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from fdt.data.features import Feature
+from fdt.data.hashing import unit_draws
 
 Result = TypeVar("Result")
 
@@ -66,13 +67,7 @@ class MemorySource:
         return [function(self.batch)]
 
 
-def uniforms(numbers: np.ndarray, seed: int) -> np.ndarray:
-    """A draw in [0, 1) per row that depends on nothing but its number and the seed (SplitMix64)."""
-    start = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-    bits = numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + start
-    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
-    return ((bits ^ (bits >> 31)) >> 11) * 2.0**-53
+uniforms = unit_draws
 
 
 def sample(source: Source, size: int, seed: int) -> Batch:
@@ -82,7 +77,7 @@ def sample(source: Source, size: int, seed: int) -> Batch:
     def draw(batch: Batch) -> Batch:
         if chance >= 1:
             return batch
-        return batch.take(np.flatnonzero(uniforms(batch.numbers, seed) < chance))
+        return batch.take(np.flatnonzero(unit_draws(batch.numbers, seed) < chance))
 
     batches = list(source.map(draw))
     return batches[0] if len(batches) == 1 else concatenate(batches)

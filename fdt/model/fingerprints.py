@@ -5,6 +5,7 @@ from hashlib import blake2b
 
 import numpy as np
 
+from fdt.data.hashing import combined
 from fdt.model.model import Model
 from fdt.model.rules import path_sums, rule_figures
 
@@ -48,10 +49,4 @@ def _of_texts(texts: Iterable[str]) -> np.ndarray:
 
 
 def _mix(*fields: np.ndarray) -> np.ndarray:
-    """One hash per entry of these arrays of 64-bit values."""
-    bits = np.ones(len(fields[0]), np.uint64)
-    for field in fields:
-        bits ^= field.view(np.uint64)
-        for _ in range(2):
-            bits = (bits ^ (bits >> 32)) * np.uint64(0x9E3779B97F4A7C15)
-    return bits
+    return combined(fields, len(fields[0]))

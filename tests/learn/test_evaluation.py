@@ -10,7 +10,7 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 from fdt.errors import FdtError
-from fdt.learn.evaluation import Scorecard, row_hashes, wilson_interval
+from fdt.learn.evaluation import Scorecard, wilson_interval
 from fdt.model.building import blank_nodes
 from fdt.model.model import LEAF, NO_PARENT, Model
 
@@ -107,10 +107,3 @@ def test_undefined_figures_are_null_in_json():
 def test_no_rows_are_refused():
     with pytest.raises(FdtError, match="no labelled rows"):
         Scorecard(model_of([2, 1])).result()
-
-
-def test_equal_rows_hash_equal_and_others_do_not():
-    first, second = row_hashes(np.array([[0.0, -0.0], [np.nan, -np.nan]]))
-    assert first == second
-    grid = np.indices((41, 41, 41)).reshape(3, -1) - 20.0
-    assert len(np.unique(row_hashes(grid))) == 41**3

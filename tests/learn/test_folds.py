@@ -75,3 +75,12 @@ def test_copies_of_a_row_count_as_repeats_unless_they_are_grouped():
     source = source_of(groups[:, None], np.arange(60) % 2)
     assert cross_validate(source, FuzzyOptions(), Run(), 3).repeats == 60
     assert cross_validate(source, FuzzyOptions(), Run(), 3, groups).repeats == 0
+
+
+def test_rows_repeat_if_equal_whatever_their_sign_of_zero_or_of_nan():
+    grid = np.indices((21, 21)).reshape(2, -1).T + 1.0
+    X = np.vstack([[0.0, np.nan], [-0.0, -np.nan], grid])
+    source = source_of(X, np.zeros(len(X)))
+    source.batch.columns[:] = X.T
+    folds = each_fold(source, Run(), 2, groups=np.arange(len(X)) % 2, scored=None)
+    assert sorted(n for fold in folds for n in fold.test.numbers[fold.repeats]) == [0, 1]

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import kstest
 
-from fdt.learn.source import sample, uniforms
+from fdt.data.hashing import unit_draws
+from fdt.learn.source import sample
 from tests.learn.sources import source_of
 
 NUMBERS = np.arange(10_000)
@@ -12,9 +13,9 @@ SOURCE = source_of(NUMBERS[:, None], NUMBERS % 3, NUMBERS + 1)
 
 
 def test_draws_are_uniform_and_unrelated_between_seeds_and_neighbours():
-    draws = uniforms(NUMBERS, 0)
+    draws = unit_draws(NUMBERS, 0)
     assert kstest(draws, "uniform").pvalue > 0.01
-    for others in (uniforms(NUMBERS, 1), uniforms(NUMBERS + 1, 0)):
+    for others in (unit_draws(NUMBERS, 1), unit_draws(NUMBERS + 1, 0)):
         assert abs(np.corrcoef(draws, others)[0, 1]) < 0.03
 
 

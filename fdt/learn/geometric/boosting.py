@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fdt.data.hashing import unit_draws
 from fdt.learn.geometric.rows import Rows, with_mean_one
 from fdt.learn.geometric.tree import TreeFitter
-from fdt.learn.source import Batch, uniforms
+from fdt.learn.source import Batch
 from fdt.model.building import combine
 from fdt.model.inference import probabilities
 from fdt.model.model import Model
@@ -105,7 +106,7 @@ def best_sharpness(shares: np.ndarray, labels: np.ndarray, weights: np.ndarray) 
 
 def _hold_out(batch: Batch, seed: int) -> tuple[Batch, Batch]:
     """The rows to learn from, and a random share of each class to judge by."""
-    shuffled = np.lexsort((uniforms(batch.numbers, seed), batch.labels))
+    shuffled = np.lexsort((unit_draws(batch.numbers, seed), batch.labels))
     held = np.zeros(len(shuffled), bool)
     held[shuffled[_HOLD_OUT_EVERY - 1 :: _HOLD_OUT_EVERY]] = True
     return batch.take(np.flatnonzero(~held)), batch.take(np.flatnonzero(held))

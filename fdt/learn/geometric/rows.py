@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fdt.data.features import Feature
+from fdt.data.hashing import unit_draws
 from fdt.kernels import kernel
-from fdt.learn.source import Batch, uniforms
+from fdt.learn.source import Batch
 
 _SIGN, _GAP = np.uint64(1 << 63), np.uint64(0xFFF8 << 48)
 
@@ -52,7 +53,7 @@ def rows_of(batch: Batch, features: Sequence[Feature], n_classes: int, seed: int
         columns,
         batch.labels.astype(np.uint32),
         with_mean_one(batch.weights),
-        uniforms(batch.numbers, seed),
+        unit_draws(batch.numbers, seed),
         n_categories,
         order,
         n_classes,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fdt.data.hashing import unit_draws
 from fdt.kernels import in_threads
 from fdt.learn import crisp
 from fdt.learn.crisp import Tree
@@ -14,7 +15,7 @@ from fdt.learn.random.calibration import calibrate, left_out_shares
 from fdt.learn.random.drawing import draw_tree
 from fdt.learn.random.options import RULES_PER_TREE, RandomOptions
 from fdt.learn.random.pruning import choose_splits, cut_back, split_gains
-from fdt.learn.source import Batch, Source, sample, uniforms
+from fdt.learn.source import Batch, Source, sample
 from fdt.learn.training import Run
 from fdt.model.model import LEAF, Model
 
@@ -49,7 +50,9 @@ class _RowShares(NamedTuple):
         """The rows' weights, with zero for those that this tree leaves out."""
         if self.share == 1:
             return batch.weights
-        return batch.weights * (uniforms(batch.numbers, (self.seed + 1) << 32 | tree) < self.share)
+        return batch.weights * (
+            unit_draws(batch.numbers, (self.seed + 1) << 32 | tree) < self.share
+        )
 
 
 def learn(source: Source, options: RandomOptions, run: Run) -> Model:
@@ -57,7 +60,7 @@ def learn(source: Source, options: RandomOptions, run: Run) -> Model:
     shares = _RowShares(options.row_share, run.seed)
     filled = _scan(source, _draw(source, rows.columns, options, run), shares, run)
     # Before pruning, which reads every label and so would flatter the rows that are left out.
-    checked = rows.take(np.argsort(uniforms(rows.numbers, run.seed))[:_CHECKED_ROWS])
+    checked = rows.take(np.argsort(unit_draws(rows.numbers, run.seed))[:_CHECKED_ROWS])
     tree_weights, average = _blend(filled, checked, shares, options)
     if options.prune:
         mean_weight = filled[0].sums[0].sum() / source.n_rows
