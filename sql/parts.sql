@@ -6,15 +6,28 @@
   label       its class column
   numbers     its numeric features, each with a position, a name and an expression
   categories  its categorical features, likewise
+  as_lists    whether to unnest all the numbers at once, which keeps a very wide set's SQL short
 
   Features are taken a group at a time, which keeps the scans few and each CASE short.
   Every UNION starts with an empty SELECT, for a set that has no feature of that kind.
 #}
 {% set GROUP = 40 %}
+{% set NUMBER_GROUP = numbers | length if as_lists else GROUP %}
 {% set INTERVALS = 5 %}
 
+{% macro unnested(features, field) %}UNNEST([{{ features | join(", ", field) }}]){% endmacro %}
+
+{% macro cells(features) %}
+  SELECT {{ unnested(features, "position") }} AS place, {{ unnested(features, "expression") }} AS x,
+    {{ label }} AS class
+  FROM {{ train }} AS t
+{% endmacro %}
+
 {% macro names(features) %}
-  {% for feature in features %}
+  {% if as_lists %}
+  SELECT {{ unnested(features, "position") }} AS place, {{ unnested(features, "name") }} AS attribute
+  {% endif %}
+  {% for feature in features if not as_lists %}
   SELECT {{ feature.position }} AS place, {{ feature.name }} AS attribute
   {{ "UNION ALL" if not loop.last }}
   {% endfor %}
@@ -30,6 +43,13 @@
 
 {# One scan sums up a group of columns; the join then turns those columns into rows. #}
 {% macro summary(features, aggregates, by_class) %}
+  {% if as_lists %}
+  SELECT place, attribute, {{ "class," if by_class }} COUNT(*) AS n
+    {% for figure, aggregate in aggregates.items() %}, {{ aggregate }}(x) AS {{ figure }}{% endfor %}
+
+  FROM ({{ cells(features) }}) AS cells JOIN ({{ names(features) }}) AS a USING (place)
+  GROUP BY ALL
+  {% else %}
   SELECT a.place, a.attribute, {{ "s.class," if by_class }} s.n
     {% for figure in aggregates %}
     , CASE a.place
@@ -49,13 +69,14 @@
     {{ "GROUP BY " ~ label if by_class }}
   ) AS s
   CROSS JOIN ({{ names(features) }}) AS a
+  {% endif %}
 {% endmacro %}
 
 {% macro ranges(by_class) %}
   SELECT 0 AS place, {{ no_text }} AS attribute, {{ no_text ~ " AS class," if by_class }} 0 AS n,
     0 AS present, 0e0 AS minimum, 0e0 AS maximum, 0e0 AS mean, 0e0 AS deviation
   FROM (SELECT 1) AS nothing_yet WHERE FALSE
-  {% for features in numbers | batch(GROUP) %}
+  {% for features in numbers | batch(NUMBER_GROUP) %}
   UNION ALL
   {{ summary(features, {
     "present": "COUNT", "minimum": "MIN", "maximum": "MAX", "mean": "AVG", "deviation": "STDDEV_POP"
@@ -87,7 +108,7 @@
 {% macro value_counts() %}
   SELECT place, attribute, value, NULL + 0e0 AS low, NULL + 0e0 AS high, class, n * 1e0 AS n
   FROM ({{ category_counts() }}) AS counted
-  {% for features in numbers | batch(GROUP) %}
+  {% for features in numbers | batch(NUMBER_GROUP) %}
   UNION ALL
   SELECT a.place, a.attribute,
     CASE step
@@ -105,13 +126,18 @@
           LEAST(FLOOR((x - minimum) / (maximum - minimum) * {{ INTERVALS }}), {{ INTERVALS - 1 }})
       END AS step
     FROM (
+      {% set extremes = summary(features, {"minimum": "MIN", "maximum": "MAX"}, false) %}
+      {% if as_lists %}
+      SELECT * FROM ({{ cells(features) }}) AS cells JOIN ({{ extremes }}) AS r USING (place)
+      {% else %}
       SELECT r.place, r.minimum, r.maximum, {{ value_at("r.place", features) }} AS x,
         {{ label }} AS class
       FROM {{ train }} AS t
       CROSS JOIN (
         -- The LIMIT keeps MySQL from picking each minimum and maximum again for every row.
-        {{ summary(features, {"minimum": "MIN", "maximum": "MAX"}, false) }} LIMIT {{ GROUP }}
+        {{ extremes }} LIMIT {{ GROUP }}
       ) AS r
+      {% endif %}
     ) AS cells
     GROUP BY place, step, class
   ) AS counted

@@ -12,6 +12,9 @@ from fdt.data.features import Feature, features_of, in_order
 from fdt.errors import FdtError
 from fdt.store.loads import Tables
 
+# Beyond this many numeric features, DuckDB takes longer to plan a view than to run it.
+MOST_SPELLED_OUT = 80
+
 VIEWS = (
     "class_priors",
     "class_ranges",
@@ -57,6 +60,7 @@ def statistics_views(tables: Tables) -> dict[str, str]:
             label=f"t.{tables.label}",
             numbers=numbers,
             categories=categories,
+            as_lists=dialect.name == "duckdb" and len(numbers) > MOST_SPELLED_OUT,
             no_text=dialect.text_sql.format("''"),
         )
         for view in VIEWS
