@@ -10,7 +10,6 @@ from fdt.kernels import in_threads
 from fdt.learn.fuzzy.grower import joined, select
 from fdt.learn.fuzzy.terms import Terms
 from fdt.learn.source import Batch, Source
-from fdt.model.building import node_totals
 from fdt.model.inference import leaf_counts
 from fdt.model.model import Members, Model, Nodes
 
@@ -58,14 +57,3 @@ def counted(model: Model, source: Source, threads: int) -> Model:
         return leaf_counts(model, rows.columns, rows.labels, rows.weights)
 
     return replace(model, counts=summed(source, count, threads))
-
-
-def with_measured_gap_shares(model: Model) -> Model:
-    """Where training saw no gaps, send one down each branch as the training rows went."""
-    weights = node_totals(model, model.counts.sum(axis=1))
-    parent = model.nodes.parent[1:]
-    has_gaps = np.array([feature.has_gaps for feature in model.features], bool)
-    measured = 1 + np.flatnonzero(~has_gaps[model.nodes.feature[parent]] & (weights[parent] > 0))
-    gap_share = model.nodes.gap_share.copy()
-    gap_share[measured] = weights[measured] / weights[model.nodes.parent[measured]]
-    return replace(model, nodes=model.nodes._replace(gap_share=gap_share))

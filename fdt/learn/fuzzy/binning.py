@@ -26,7 +26,7 @@ class Bins(NamedTuple):
     counts: np.ndarray  # per feature, with the bin for gaps
     tops: np.ndarray  # (features, MOST_BINS); infinite from the last bin on
     clearances: np.ndarray  # like `tops`: the distance to the nearest value seen
-    means: np.ndarray  # like `tops`
+    medians: np.ndarray  # like `tops`
     is_categorical: np.ndarray
     first_category: np.ndarray  # per feature, where its part of `of_category` starts
     of_category: np.ndarray
@@ -45,7 +45,7 @@ def preview(source: Source, seed: int) -> Batch:
 
 def bins_of(features: Sequence[Feature], columns: np.ndarray, most_categories: int) -> Bins:
     shape = (len(features), MOST_BINS)
-    tops, clearances, means = np.full(shape, np.inf), np.zeros(shape), np.zeros(shape)
+    tops, clearances, medians = np.full(shape, np.inf), np.zeros(shape), np.zeros(shape)
     counts = np.empty(len(features), np.int64)
     of_category = [np.empty(0, np.uint8)]
     for index, (feature, values) in enumerate(zip(features, columns, strict=True)):
@@ -57,11 +57,17 @@ def bins_of(features: Sequence[Feature], columns: np.ndarray, most_categories: i
             counts[index] = 1 + min(len(ranks), most_categories)
         else:
             known.sort()
-            counts[index] = _group(known, tops[index], clearances[index], means[index])
+            counts[index] = _group(known, tops[index], clearances[index], medians[index])
     is_categorical = np.array([feature.is_categorical for feature in features], bool)
     first_category = np.cumsum([0] + [len(feature.categories) for feature in features])
     return Bins(
-        counts, tops, clearances, means, is_categorical, first_category, np.concatenate(of_category)
+        counts,
+        tops,
+        clearances,
+        medians,
+        is_categorical,
+        first_category,
+        np.concatenate(of_category),
     )
 
 
@@ -88,7 +94,9 @@ def binned(bins: Bins, columns: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _group(ordered: np.ndarray, tops: np.ndarray, clearances: np.ndarray, means: np.ndarray) -> int:
+def _group(
+    ordered: np.ndarray, tops: np.ndarray, clearances: np.ndarray, medians: np.ndarray
+) -> int:
     """Fill one feature's bins with about equally many values each, and return their number."""
     ends = np.empty(len(ordered), np.int64)
     n_runs = 0
@@ -105,18 +113,16 @@ def _group(ordered: np.ndarray, tops: np.ndarray, clearances: np.ndarray, means:
             start = ends[run]
         size = total / _QUANTILES if n_runs > _QUANTILES else 0.0
 
-    current, start, excess = 1, 0, 0.0
+    current, start = 1, 0
     for run in range(n_runs):
         end = ends[run]
         is_last = run == n_runs - 1
         is_full = is_last or end - start >= size or ends[run + 1] - end >= size
         if is_last or (is_full and current < MOST_BINS - 1):
-            for i in range(start, end):
-                excess += ordered[i] - ordered[start]
-            means[current] = ordered[start] + excess / (end - start)
+            medians[current] = ordered[(start + end) // 2]
             if not is_last:
                 clearances[current] = (ordered[end] - ordered[end - 1]) / 2
                 middle = ordered[end - 1] + clearances[current]
                 tops[current] = middle if middle < ordered[end] else ordered[end - 1]
-            current, start, excess = current + 1, end, 0.0
+            current, start = current + 1, end
     return current

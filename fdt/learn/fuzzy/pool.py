@@ -51,16 +51,16 @@ class Encoder:
         self.bins, self.terms, self.mean_weight = bins, terms, mean_weight
         features, last = np.arange(len(bins.counts)), bins.counts - 1
         # Bins are quantiles, so these resist outliers.
-        self.centres = bins.means[features, (last + 1) // 2]
-        spreads = bins.means[features, last - last // 8] - bins.means[features, 1 + last // 8]
+        self.centres = bins.medians[features, (last + 1) // 2]
+        spreads = bins.medians[features, last - last // 8] - bins.medians[features, 1 + last // 8]
         self.scales = np.where(spreads > 0, spreads, 1.0)
         sizes = [len(each.names) for each in terms.values()]
         self.first_term = dict(zip(terms, np.cumsum([len(features), *sizes]), strict=False))
         self.n_inputs = len(features) + sum(sizes)
 
     def bin_inputs(self) -> np.ndarray:
-        """The mean input in each bin of each numeric feature."""
-        scaled = (self.bins.means - self.centres[:, None]) / self.scales[:, None]
+        """The median input in each bin of each numeric feature."""
+        scaled = (self.bins.medians - self.centres[:, None]) / self.scales[:, None]
         return np.clip(scaled, -_FARTHEST, _FARTHEST).astype(np.float32)
 
     def pool(self, batch: Batch, errors: np.ndarray) -> Pool:

@@ -2,24 +2,23 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
 from fdt.kernels import in_threads
-from fdt.learn.fuzzy.assembly import counted, with_measured_gap_shares
+from fdt.learn.fuzzy.assembly import counted
 from fdt.learn.fuzzy.binning import MOST_BINS, bins_of
 from fdt.learn.fuzzy.grower import Outline, Splits, joined, pruned, select
 from fdt.learn.fuzzy.pool import Encoder, Sample, capacity, draw_sample, fill, interest
 from fdt.learn.fuzzy.pruning import Twigs, weigh_twigs
-from fdt.learn.fuzzy.ramp_model import model_of
+from fdt.learn.fuzzy.ramp_model import log_priors, model_of, true_to_counts
 from fdt.learn.fuzzy.ramp_search import Grid, find_ramps, new_offers
 from fdt.learn.fuzzy.ramps import CATEGORY, NUMBER, TERMS, new_ramps
 from fdt.learn.fuzzy.recipe import Recipe
 from fdt.learn.fuzzy.survey import Survey, survey
 from fdt.learn.fuzzy.term_search import offer_terms
 from fdt.learn.fuzzy.terms import Terms
-from fdt.learn.fuzzy.tuning import let_majority_lead, tune
+from fdt.learn.fuzzy.tuning import tune
 from fdt.learn.source import Batch, Source
 from fdt.learn.training import Run
 from fdt.learn.weighting import class_totals
@@ -45,7 +44,7 @@ class RampForm:
         max_rules: int,
         run: Run,
     ) -> None:
-        self._source, self._recipe, self._max_rules, self._run = source, recipe, max_rules, run
+        self._source, self._recipe, self._max_rules = source, recipe, max_rules
         self.most_leaves = max_rules + min(math.ceil(max_rules * _SURPLUS), _MOST_SURPLUS)
         self._n_classes = len(source.classes)
         self._random = np.random.default_rng(run.seed)
@@ -61,17 +60,18 @@ class RampForm:
         self._grid = Grid(features, first_bin, bins.is_categorical, self._encoder.bin_inputs())
         self._pool = fill(source, self._encoder, None, 1.0, self._new_seed())
         self._n_samples = 0
-        log_priors = np.log(np.maximum(totals / totals.sum(), 1e-12))
-        self._ramps = new_ramps(log_priors[None] - log_priors.mean())
+        self._ramps = new_ramps(log_priors(totals[None]))
 
     def search(self, outline: Outline, leaves: np.ndarray) -> Splits:
         self._sample = sample = self._draw(outline)
         surveyed = survey(outline, self._ramps, self._pool, sample, leaves, self._threads)
+        error = surveyed.gradients[:, self._n_classes].sum() / sample.weights.sum()
+        recipe = self._recipe.at_error(float(error))
         self._offers = offers = new_offers(len(leaves), self._n_classes)
 
         def find(share: int) -> None:
             some = np.arange(share, len(leaves), self._threads)
-            find_ramps(surveyed, self._pool.bins, self._grid, self._recipe, some, offers)
+            find_ramps(surveyed, self._pool.bins, self._grid, recipe, some, offers)
 
         list(in_threads(find, range(self._threads), self._threads))
         n_branches = np.full(len(leaves), 2)
@@ -98,37 +98,32 @@ class RampForm:
         scores = ramps.scores[outline.parent[len(ramps.scores) :], : self._n_classes]
         scores += np.clip(steps, -_LONGEST_FIRST_STEP, _LONGEST_FIRST_STEP)
         self._ramps = joined(ramps, new_ramps(scores))
-        self._tune(outline, self._sample, np.linspace(1, 0, self._recipe.round_steps, False))
+        self._tune(outline, self._sample, _fading(self._recipe.round_steps))
 
     def finish(self, outline: Outline) -> Model:
-        while (excess := len(outline.leaves) - self._max_rules) > 0:
-            sample = self._draw(outline)
-            twigs = weigh_twigs(outline, self._ramps, self._pool, sample, self._threads)
-            cheapest = np.argsort(twigs.loss, kind="stable")
-            outline = self._prune(
-                outline, select(twigs, cheapest[: min(excess, 1 + len(cheapest) // 4)])
-            )
-            self._tune(outline, sample, np.linspace(1, 0, self._recipe.round_steps, False))
-        rates = np.linspace(1, 0, self._recipe.final_steps, False)
-        for stage, some in enumerate(np.array_split(rates, _PRUNINGS + 1)):
+        while len(outline.leaves) > self._max_rules:
+            outline = self._cut_back(outline)
+        self._recipe = recipe = self._recipe._replace(leash=self._recipe.final_leash)
+        for stage, rates in enumerate(np.array_split(_fading(recipe.final_steps), _PRUNINGS + 1)):
             if len(outline.parent) == 1:
                 break
             sample = self._draw(outline)
             if stage > 0:
                 twigs = weigh_twigs(outline, self._ramps, self._pool, sample, self._threads)
-                prices = np.where(
-                    twigs.is_unanimous, self._recipe.keep_repeat, self._recipe.keep_split
-                )
-                outline = self._prune(
-                    outline, select(twigs, twigs.loss < self._recipe.price * prices)
-                )
-            self._tune(outline, sample, some)
+                prices = np.where(twigs.is_unanimous, recipe.keep_repeat, recipe.keep_split)
+                outline = self._prune(outline, select(twigs, twigs.loss < recipe.price * prices))
+            self._tune(outline, sample, rates)
         model = model_of(outline, self._ramps, self._encoder, self._source)
-        model = with_measured_gap_shares(counted(model, self._source, self._run.threads))
-        scores = model.scores.astype(np.float32)
-        for leaf in range(len(scores)):
-            let_majority_lead(scores, model.counts, leaf, 0.01)
-        return replace(model, scores=scores.astype(np.float64))
+        return true_to_counts(counted(model, self._source, self._threads))
+
+    def _cut_back(self, outline: Outline) -> Outline:
+        """Drop a few of the least useful twigs, and let the rest make up for them."""
+        sample = self._draw(outline)
+        twigs = weigh_twigs(outline, self._ramps, self._pool, sample, self._threads)
+        count = min(len(outline.leaves) - self._max_rules, 1 + len(twigs.node) // 4)
+        outline = self._prune(outline, select(twigs, twigs.loss.argsort(kind="stable")[:count]))
+        self._tune(outline, sample, _fading(self._recipe.round_steps))
+        return outline
 
     def _try_terms(self, outline: Outline, surveyed: Survey) -> None:
         """Where an expert's terms would do better than the best ramp, offer them instead."""
@@ -174,3 +169,7 @@ class RampForm:
 
     def _new_seed(self) -> int:
         return int(self._random.integers(2**63))
+
+
+def _fading(n_steps: int) -> np.ndarray:
+    return np.linspace(1, 0, n_steps, endpoint=False)

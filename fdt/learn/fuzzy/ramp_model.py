@@ -1,5 +1,7 @@
 """The default tree as a model, in its features' own units and in round numbers."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fdt.data.features import Part
@@ -8,12 +10,15 @@ from fdt.learn.fuzzy.grower import Outline
 from fdt.learn.fuzzy.pool import Encoder
 from fdt.learn.fuzzy.ramps import CATEGORY, CENTRE, GAP_SHARE, LOG_WIDTH, NUMBER, TERMS, Ramps
 from fdt.learn.fuzzy.rounding import round_breakpoints
+from fdt.learn.fuzzy.tuning import let_majority_lead
 from fdt.learn.source import Source
-from fdt.model.building import set_ramps
+from fdt.model.building import node_totals, set_ramps
 from fdt.model.model import Model
 
 # Memberships of categories and gaps are whole twentieths.
 _LEVELS = 20
+_SCORE_DIGITS = 3
+_LEAST_PRIOR = 1e-12
 
 
 def model_of(outline: Outline, ramps: Ramps, encoder: Encoder, source: Source) -> Model:
@@ -58,6 +63,34 @@ def model_of(outline: Outline, ramps: Ramps, encoder: Encoder, source: Source) -
         term_names=term_names,
         link="softmax",
     )
+
+
+def log_priors(counts: np.ndarray) -> np.ndarray:
+    """The scores of a tree with a single leaf."""
+    scores = np.log(np.maximum(counts / counts.sum(), _LEAST_PRIOR))
+    return scores - scores.mean()
+
+
+def true_to_counts(model: Model) -> Model:
+    """Make each leaf name the majority of its exact counts, and share out gaps as they do."""
+    if model.n_rules == 1:
+        return replace(model, scores=log_priors(model.counts))
+    scores = model.scores.astype(np.float32)
+    for leaf in range(model.n_rules):
+        let_majority_lead(scores, model.counts, leaf, np.inf)
+    model = replace(model, scores=scores.astype(np.float64).round(_SCORE_DIGITS))
+    return _with_measured_gap_shares(model)
+
+
+def _with_measured_gap_shares(model: Model) -> Model:
+    """Where training saw no gaps, send one down each branch as the training rows went."""
+    weights = node_totals(model, model.counts.sum(axis=1))
+    parent = model.nodes.parent[1:]
+    has_gaps = np.array([feature.has_gaps for feature in model.features], bool)
+    measured = 1 + np.flatnonzero(~has_gaps[model.nodes.feature[parent]] & (weights[parent] > 0))
+    gap_share = model.nodes.gap_share.copy()
+    gap_share[measured] = weights[measured] / weights[model.nodes.parent[measured]]
+    return replace(model, nodes=model.nodes._replace(gap_share=gap_share))
 
 
 def _both_sides(rights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -21,6 +21,7 @@ _EMPTY = 1e-9
 # Wide ramps are tried this many half-widths apart. Tuning finds the place in between.
 _STRIDE = 0.12
 _NARROW = 0.3
+_TAIL = 0.04
 _MOST_CANDIDATES = 3 * MOST_BINS
 
 
@@ -94,27 +95,11 @@ def find_ramps(
     """Fill the offers of these leaves, which count from the first one surveyed."""
     n_classes = offers.steps.shape[1]
     histogram = np.empty((grid.first_bin[-1], survey.gradients.shape[1]), np.float32)
-    profile = _Profile(
-        np.empty(MOST_BINS),
-        np.empty(MOST_BINS),
-        np.empty((n_classes, MOST_BINS)),
-        np.zeros(MOST_BINS, np.float32),
-        np.empty(n_classes),
-    )
-    size = _MOST_CANDIDATES
-    candidates = _Candidates(
-        np.empty(size),
-        np.empty(size),
-        np.empty(size),
-        np.empty(size),
-        np.empty(size),
-        np.empty((n_classes, size)),
-        np.empty(size),
-        np.empty(size),
-    )
+    profile, candidates = _workspace(n_classes)
     drifts = np.empty(n_classes)
     for leaf in leaves:
         total, noise = _sum_leaf(survey, leaf, drifts, profile.shares)
+        # Fees are in units of the gain that chance alone would bring.
         unit = noise**recipe.noise_power
         if total < _EMPTY:
             continue
@@ -141,6 +126,17 @@ def find_ramps(
                 offers.usual_log_width[leaf] = max(anchored, chosen)
                 for b in range(MOST_BINS):
                     offers.effects[leaf, b] = np.nan if b == GAP_BIN else profile.effects[b]
+
+
+@fast_kernel
+def _workspace(n_classes: int) -> tuple[_Profile, _Candidates]:
+    inputs, curvatures = np.empty(MOST_BINS), np.empty(MOST_BINS)
+    slopes, effects = np.empty((n_classes, MOST_BINS)), np.zeros(MOST_BINS, np.float32)
+    rows, sums = np.empty((7, _MOST_CANDIDATES)), np.empty((n_classes, _MOST_CANDIDATES))
+    return (
+        _Profile(inputs, curvatures, slopes, effects, np.empty(n_classes)),
+        _Candidates(rows[0], rows[1], rows[2], rows[3], rows[4], sums, rows[5], rows[6]),
+    )
 
 
 @fast_kernel
@@ -235,13 +231,25 @@ def _fill_profile(
 
 @fast_kernel
 def _deviation(profile: _Profile, count: int) -> float:
-    total = mean = variance = 0.0
+    """Of the inputs, with wild ones drawn in towards the range that holds nearly all the weight."""
+    inputs, curvatures = profile.inputs, profile.curvatures
+    total = below = mean = variance = 0.0
     for i in range(count):
-        total += profile.curvatures[i]
-        mean += profile.curvatures[i] * profile.inputs[i]
+        total += curvatures[i]
+    first = last = 0
+    for i in range(count - 1):
+        below += curvatures[i]
+        first += below < _TAIL * total
+        last += below < (1 - _TAIL) * total
+    reach = inputs[last] - inputs[first]
+    if reach == 0:
+        reach = inputs[min(last + 1, count - 1)] - inputs[max(first - 1, 0)]
+    low, high = inputs[first] - reach, inputs[last] + reach
     for i in range(count):
-        variance += profile.curvatures[i] * (profile.inputs[i] - mean / total) ** 2
-    return np.sqrt(variance / total)
+        mean += curvatures[i] / total * min(max(inputs[i], low), high)
+    for i in range(count):
+        variance += curvatures[i] / total * (min(max(inputs[i], low), high) - mean) ** 2
+    return np.sqrt(variance)
 
 
 @fast_kernel

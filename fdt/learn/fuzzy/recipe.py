@@ -12,6 +12,7 @@ class Recipe(NamedTuple):
     anchor: float  # how far a ramp's usual width moves towards the narrower one it was born with
     dropout: float  # the chance that tuning hides a value, so that no one feature is relied on
     round_steps: int  # of tuning, after each round of splits
+    final_steps: int
 
     # The search. Fees come on top of the price.
     sharp_fee: float = 2.0  # for a ramp between two neighbouring bins
@@ -25,7 +26,6 @@ class Recipe(NamedTuple):
     sample_rows: int = 32_000  # at most
 
     # Tuning.
-    final_steps: int = 200
     batch_rows: int = 512  # at most
     score_rate: float = 0.1
     centre_rate: float = 0.022  # in half-widths
@@ -36,10 +36,17 @@ class Recipe(NamedTuple):
     blur_cost: float = 0.012  # keeps rows out of ramps that do not help
     own_loss: float = 0.04  # makes a leaf's scores fit its rows without help from other leaves
     own_error: float = 0.18  # steers rows towards leaves that name their class
+    relief: float = 0.35  # likewise, for a leaf that would rather not name its majority
+    leash: float = 0.02  # the longest step of a leaf's scores towards naming its majority
+    final_leash: float = 0.15
 
     # Pruning. A split stays if it is worth this many prices.
     keep_split: float = 0.7
     keep_repeat: float = 2.0  # if its leaves all name one class
+
+    def at_error(self, error: float) -> "Recipe":
+        """Where several classes overlap so much that most rows are misjudged, chance gains more."""
+        return self._replace(price=self.price * (1 + 4.5 * min(max(error - 0.48, 0), 0.3)))
 
     def doubting(self, doubt: float, n_features: int) -> "Recipe":
         """At a doubt of 1, the best of this many useless features seldom reaches the price."""
@@ -61,4 +68,5 @@ def recipe_for(n_rows: int, n_features: int) -> Recipe:
         anchor=0.6 * thousands / (thousands + 1.5),
         dropout=min(0.15, 0.07 * thousands**-0.7),
         round_steps=48 if 1.5 < thousands < 25 else 32,
+        final_steps=300 if thousands > 1.5 else 200,
     )

@@ -26,6 +26,8 @@ Divide = Callable[[np.ndarray, str], divisions.Divisions]
 
 _MOST_SUMS = 2**22  # per pass
 _MOST_CATEGORY_BRANCHES = 32
+# A textbook example should give the textbook's tree.
+_ROWS_WORTH_PRUNING = 50
 
 
 class Thresholds(NamedTuple):
@@ -63,6 +65,7 @@ class TallyForm:
         self._cells = Cells(bins_of(source.features, seen.columns, most_categories), terms)
         self._ways = {i: way for i in range(len(source.features)) if (way := self._way_for(i))}
         self._branchings: dict[int, _Branching] = {}
+        self._mean_weight = 1.0  # until the first pass
 
     def search(self, outline: Outline, leaves: np.ndarray) -> Splits:
         source, cells, thresholds = self._source, self._cells, self._thresholds
@@ -110,7 +113,8 @@ class TallyForm:
     def finish(self, outline: Outline) -> Model:
         model = counted(self._model(outline), self._source, self._run.threads)
         idle = repeats_below(model)
-        if self._options.classic and self._options.min_weight is None:
+        is_automatic = self._options.classic and self._options.min_weight is None
+        if is_automatic and self._source.n_rows >= _ROWS_WORTH_PRUNING:
             idle |= not_worth_their_rules(model, self._mean_weight)
         if idle.any():
             model = collapse(model, idle, class_shares(model))

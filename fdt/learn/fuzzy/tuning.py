@@ -94,17 +94,24 @@ def _leaf_slopes(
     scores, n_classes = ramps.scores, ramps.class_weights.shape[1]
     sums = np.zeros(scores.shape, np.float32)
     own, seen = np.empty(n_classes, np.float32), np.zeros(n_classes, np.float32)
-    own_error = np.float32(recipe.own_error)
+    tolls = np.empty(n_classes, np.float32)
     for node in range(len(scores)):
         if outline.n_children[node] > 0:
             continue
         start, stop = trail.starts[node], trail.stops[node]
         softmax(scores, node, n_classes, own)
+        for k in range(n_classes):
+            tolls[k] = recipe.own_error * (1 - own[k])
+        # A leaf that would name another class than its majority trades rows to make that true.
+        majority, rival = _contenders(scores, ramps.class_weights, node)
+        if scores[node, rival] + 2 * _LEAD > scores[node, majority]:
+            tolls[majority] += recipe.relief
+            tolls[rival] -= recipe.relief
         total = ZERO
         for i in range(start, stop):
             row = trail.rows[i]
             label, weight = pool.labels[batch.rows[row]], batch.weights[row]
-            values[i] = own_error * weight * (ONE - own[label])
+            values[i] = weight * tolls[label]
             seen[label] += weight * trail.strengths[i]
             total += weight * trail.strengths[i]
         for lane in range(0, scores.shape[1], LANES):
@@ -185,7 +192,7 @@ def _move(outline: Outline, ramps: Ramps, slopes: np.ndarray, rate: float, recip
         if is_leaf:
             for k in range(n_classes):
                 scores[node, k] -= recipe.score_rate * slopes[node, N_KNOBS + k]
-            let_majority_lead(scores, ramps.class_weights, node, _LEAD)
+            let_majority_lead(scores, ramps.class_weights, node, recipe.leash)
         elif ramps.kind[node] != TERMS:
             log_width, usual = knobs[node, LOG_WIDTH], ramps.usual_log_width[node]
             knobs[node, CENTRE] -= recipe.centre_rate * np.exp(log_width) * slopes[node, CENTRE]
@@ -196,15 +203,26 @@ def _move(outline: Outline, ramps: Ramps, slopes: np.ndarray, rate: float, recip
 
 
 @fast_kernel
-def let_majority_lead(scores: np.ndarray, weights: np.ndarray, leaf: int, lead: float) -> None:
-    """Move a leaf's scores just enough that its heaviest class is ahead by `lead`."""
+def _contenders(scores: np.ndarray, weights: np.ndarray, leaf: int) -> tuple[int, int]:
+    """A leaf's heaviest class, and the best scored of the others."""
     majority = 0
     for k in range(weights.shape[1]):
         if weights[leaf, k] > weights[leaf, majority]:
             majority = k
+    rival = (majority + 1) % weights.shape[1]
+    for k in range(weights.shape[1]):
+        if k != majority and scores[leaf, k] > scores[leaf, rival]:
+            rival = k
+    return majority, rival
+
+
+@fast_kernel
+def let_majority_lead(scores: np.ndarray, weights: np.ndarray, leaf: int, longest: float) -> None:
+    """Move a leaf's scores, by at most `longest`, until its heaviest class is just ahead."""
+    majority, _ = _contenders(scores, weights, leaf)
     if weights[leaf, majority] > 0:
         for k in range(weights.shape[1]):
-            shortfall = scores[leaf, k] + lead - scores[leaf, majority]
-            if shortfall > 0 and k != majority:
-                scores[leaf, k] -= shortfall / 2
-                scores[leaf, majority] += shortfall / 2
+            move = min((scores[leaf, k] + _LEAD - scores[leaf, majority]) / 2, longest)
+            if move > 0 and k != majority:
+                scores[leaf, k] -= move
+                scores[leaf, majority] += move

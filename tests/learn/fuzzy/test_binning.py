@@ -1,3 +1,5 @@
+from statistics import median_high
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -15,12 +17,12 @@ def binning(values, feature=None):
 
 
 @given(st.lists(st.floats(-1e150, 1e150) | st.integers(0, 5), min_size=1, max_size=400))
-def test_bins_are_ordered_occupied_and_know_their_means(values):
+def test_bins_are_ordered_occupied_and_know_their_medians(values):
     values = np.array(values, float)
     bins, found = binning(values)
     assert found.tolist() == (1 + np.searchsorted(bins.tops[0, 1:], values)).tolist()
-    means = [values[found == b].mean() for b in range(1, bins.counts[0])]
-    assert bins.means[0, 1 : bins.counts[0]] == pytest.approx(means)
+    medians = [median_high(values[found == b]) for b in range(1, bins.counts[0])]
+    assert bins.medians[0, 1 : bins.counts[0]].tolist() == medians
 
 
 def test_a_frequent_value_has_a_bin_to_itself_and_leaves_the_others_to_the_rest():
