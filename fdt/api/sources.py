@@ -57,6 +57,13 @@ def take_options(holder: type[Holder], given: dict[str, Any]) -> Holder:
     return holder(**{name: given.pop(name) for name in names if name in given})
 
 
+def read_options(given: dict[str, Any]) -> ReadOptions:
+    """The last of a call's options."""
+    options = take_options(ReadOptions, given)
+    refuse_others(given)
+    return options
+
+
 def refuse_others(given: Mapping[str, Any]) -> None:
     if given:
         raise FdtError(f"There is no option {next(iter(given))!r}. Check its spelling.")

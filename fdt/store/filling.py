@@ -15,6 +15,7 @@ from fdt.errors import FdtError
 from fdt.progress import Progress
 from fdt.store.holdout import DEALT_ROWS, Dealer
 from fdt.store.loads import MOST_ROWS, ROW_NUMBER, SIDES, Tables
+from fdt.store.session import BATCH_CELLS
 
 STAGED = "new_source"
 
@@ -98,7 +99,7 @@ class Filler:
         counts = tables.session.run(f"SELECT {gaps} FROM {staged}").one()
         self.tally.missing.update(zip((a.name for a in attributes), counts, strict=True))
         deciding = {load.layout.key_name, load.layout.target.name}
-        deciding.add(load.holdout and load.holdout.ranked_column)
+        deciding.add(load.holdout.ranked_column if load.holdout else None)
         narrow = [attribute for attribute in attributes if attribute.name in deciding]
         every_row = tables.read_all(f"{staged} ORDER BY fdt_place", narrow)
         for rows in _runs(every_row.to_batches()):
@@ -206,13 +207,14 @@ def repeated_key(key: Attribute, value: object) -> FdtError:
 
 
 def _runs(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    """The same rows, DEALT_ROWS at a time."""
+    """The same rows, DEALT_ROWS at a time, or fewer if they are wide."""
     waiting = None
     for batch in batches:
         table = pa.table(batch)
         waiting = table if waiting is None else pa.concat_tables([waiting, table])
-        while len(waiting) >= DEALT_ROWS:
-            yield waiting.slice(0, DEALT_ROWS)
-            waiting = waiting.slice(DEALT_ROWS)
+        size = min(DEALT_ROWS, 8 * BATCH_CELLS // table.num_columns)
+        while len(waiting) >= size:
+            yield waiting.slice(0, size)
+            waiting = waiting.slice(size)
     if waiting:
         yield waiting

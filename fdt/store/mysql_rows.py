@@ -56,12 +56,13 @@ def line_sql(schema: pa.Schema, dialect: Dialect) -> str:
     """An expression that spells a row as one line of CSV: PyMySQL's cost is per value."""
     cells = []
     for field in schema:
-        cell = dialect.identifier(field.name)
-        text = cell
+        text = cell = dialect.identifier(field.name)
         if pa.types.is_string(field.type):
             text = f"""'"', REPLACE({dialect.text_sql.format(cell)}, '"', '""'), '"'"""
         elif pa.types.is_floating(field.type):
             text = dialect.double_sql.format(cell)  # FLOAT would print only six digits
+            if dialect.name == "mysql":
+                text = f"CAST({text} AS JSON)"  # CONCAT would round it to fit 22 characters
         elif pa.types.is_boolean(field.type):
             text = f"{cell} <> 0"
         # Text that outgrows a packet comes out as NULL, and must not pass for a gap.

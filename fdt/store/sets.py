@@ -7,8 +7,10 @@ between the two is known to be left over.
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import resources
+
+import sqlalchemy as sa
 
 from fdt.errors import FdtError
 from fdt.store.session import Access, Server, Session
@@ -97,8 +99,17 @@ def create(session: Session, name: str) -> None:
     is_new = not session.has_schema(session.schema)
     if is_new:
         session.create_schema()
-    session.create_view(MARKER, f"SELECT '{name}' AS name, {int(is_new)} AS owns_schema")
-    upgrade(session)
+    try:
+        session.create_view(MARKER, f"SELECT '{name}' AS name, {int(is_new)} AS owns_schema")
+        upgrade(session)
+    except BaseException:
+        # If this fails too, the next load does it.
+        with suppress(sa.exc.SQLAlchemyError):
+            if MARKER in session.objects():
+                remove(session)
+            elif is_new:
+                session.drop_schema()
+        raise
 
 
 def drop(server: Server, name: str) -> None:

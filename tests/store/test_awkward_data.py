@@ -6,7 +6,9 @@ import pytest
 
 import fdt
 from fdt.errors import FdtError
+from fdt.store import statistics
 from tests import servers
+from tests.api.examples import customers
 from tests.store.owner import objects_in, plain_sql
 
 pytestmark = pytest.mark.filterwarnings("ignore::fdt.errors.FdtWarning")
@@ -135,6 +137,20 @@ def test_wide_sets_have_working_views(db, name, numeric, text):
     assert len(model.predict()) == model.predict_in_database() == 4
     scores = dataset.sql("SELECT prediction, actual FROM scores")
     assert [row["prediction"] == row["actual"] for row in scores] == [True] * 12
+    query = f"SELECT * FROM fdt_{name}.test"
+    assert db.load(f"{name}_copy", query=query, id="id").sql("SELECT * FROM train") == dataset.sql(
+        query
+    )
+
+
+@pytest.mark.parametrize("engine", ["duckdb"])
+def test_the_short_form_of_wide_statistics_gives_the_same_figures(db, monkeypatch):
+    spelled_out = db.load("a", customers())
+    monkeypatch.setattr(statistics, "MOST_SPELLED_OUT", 0)
+    short = db.load("b", customers())
+    for view in statistics.VIEWS:
+        query = f"SELECT * FROM {view} ORDER BY ALL"
+        assert short.sql(query) == list(map(pytest.approx, spelled_out.sql(query)))
 
 
 @pytest.mark.parametrize("engine", ["mysql", "mariadb"])
@@ -187,7 +203,10 @@ def test_a_row_larger_than_a_packet_is_refused_by_that_limit(odd_server):
     long = {f"t{index}": ["word " * 13_000, "short"] for index in range(17)}
     with pytest.raises(FdtError, match="max_allowed_packet"):
         db.load("huge", pa.table(long | {"x": [0, 1], "y": ["a", "b"]}))
-    for columns in ("REPEAT('\"', 600000) AS t", "REPEAT('a', 600000) AS t, REPEAT('b', 600000) u"):
+    for columns in (
+        f"REPEAT('a', {2**20}) AS t",
+        "REPEAT('a', 600000) AS t, REPEAT('b', 600000) u",
+    ):
         with pytest.raises(FdtError, match="max_allowed_packet"):
             db.load("huge", query=f"SELECT {columns}, 1 AS x, 'a' AS y")
     assert objects_in(odd_server, "fdt_huge") is None

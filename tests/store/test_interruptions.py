@@ -164,7 +164,13 @@ def check_every_step(db, target, name, command, stop):
             old, new = new, state(db, twin)
     assert done
     assert state(db, name) == new
-    assert objects_in(target, f"fdt_{name}") == objects_in(target, f"fdt_{twin}")
+    assert tables_of(target, name) == tables_of(target, twin)
+
+
+def tables_of(target, name):
+    """Without numbers, as a load may have been repeated. Each load keeps its history."""
+    tables = [re.sub(r"\d+", "", table) for table in objects_in(target, f"fdt_{name}") or []]
+    return sorted(table for table in tables if not table.endswith(("_decisions", "_ruled")))
 
 
 @pytest.mark.filterwarnings("ignore::fdt.errors.FdtWarning", "ignore:.*fork:DeprecationWarning")

@@ -94,6 +94,10 @@ def test_an_account_that_has_one_schema_and_may_read_one_table(target, name, own
             db.load(name, from_table="t")
         dataset = db.load(name, from_table="t", schema=granted)
         assert dataset.summary.key == "k"
+        owner.run(f"GRANT SELECT, CREATE, DROP ON fdt_{name}_few.* TO {name}")
+        with pytest.raises(FdtError, match="CREATE VIEW command denied"):
+            db.load(f"{name}_few", from_table="t")
+        assert objects_in(target, f"fdt_{name}_few") is None
         model = dataset.train(classic=True)
         with pytest.raises(FdtError, match="denied"):
             model.predict_in_database(from_table="t", into="decided")

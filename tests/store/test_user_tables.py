@@ -72,7 +72,8 @@ def test_the_copy_stays_in_the_server_and_stores_what_streaming_would(
     assert owner.objects() == ["loans"]
 
 
-def test_text_that_must_be_parsed_is_streamed(db, name, owner, streamed):
+def test_text_that_must_be_parsed_is_streamed(db, name, owner, streamed, monkeypatch):
+    monkeypatch.setattr("fdt.data.raw.KEPT_BYTES", 0)  # as if too large to be read only once
     owner.run(
         "CREATE TABLE t (price VARCHAR(9), day VARCHAR(10), y VARCHAR(3))",
         "INSERT INTO t VALUES ('1,5', '31.01.2024', 'a'), ('NA', '01.02.2024', 'b')",
@@ -127,9 +128,23 @@ def test_the_types_of_mysql(db, name, owner, streamed):
     dataset = db.load(name, from_table=owner.table("t"))
     assert streamed == []
     assert dataset.sql("SELECT * FROM train ORDER BY k DESC")[0] | {"opens": None} == {
-        "k": str(2**64 - 1), "flag": 1, "stars": 5.0, "bit1": 1, "bits": 200.0, "size": "10",
-        "doc": "[1]", "uuid": "FF00", "photo": "80", "day": None, "moment": None,
-        "took": "30:00:00", "opens": None, "zip": 420.0, "made": 2024.0, "total": 3.0, "y": "1",
+        "k": str(2**64 - 1),
+        "flag": 1,
+        "stars": 5.0,
+        "bit1": 1,
+        "bits": 200.0,
+        "size": "10",
+        "doc": "[1]",
+        "uuid": "FF00",
+        "photo": "80",
+        "day": None,
+        "moment": None,
+        "took": "30:00:00",
+        "opens": None,
+        "zip": 420.0,
+        "made": 2024.0,
+        "total": 3.0,
+        "y": "1",
     }
     by_kind = {
         ("identifier", "key"): ["k"],
