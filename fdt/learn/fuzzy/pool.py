@@ -13,7 +13,7 @@ from fdt.learn.source import Batch, Source, uniforms
 from fdt.model.inference import probabilities
 from fdt.model.model import Model
 
-_MOST_ROWS = 2**19
+_FEWEST_ROWS, _MOST_ROWS = 1000, 2**19
 _MOST_CELLS = 2**25
 # A pass scores at most this many rows for each one that the pool can hold.
 _MOST_CANDIDATES = 4
@@ -78,7 +78,8 @@ class Encoder:
 
 def capacity(source: Source) -> int:
     """How many rows a pool may have."""
-    return min(_MOST_ROWS, _MOST_CELLS // max(len(source.features), 1), source.rows_in_memory)
+    affordable = min(_MOST_CELLS // max(len(source.features), 1), source.rows_in_memory)
+    return min(max(affordable, _FEWEST_ROWS), _MOST_ROWS)
 
 
 def interest(errors: np.ndarray) -> np.ndarray:
@@ -115,7 +116,7 @@ def fill(
 
 def draw_sample(pool: Pool, size: int, random: np.random.Generator) -> Sample:
     """At most about `size` rows, drawn afresh."""
-    chances = np.maximum(interest(pool.errors), 1000 / len(pool.errors)) * pool.weights
+    chances = np.maximum(interest(pool.errors), _FEWEST_ROWS / len(pool.errors)) * pool.weights
     chances *= min(1, size / chances.sum())
     rows = np.flatnonzero(random.random(len(chances), np.float32) < chances)
     return Sample(rows.astype(np.uint32), pool.weights[rows] / np.minimum(chances[rows], 1))

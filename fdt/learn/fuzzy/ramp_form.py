@@ -30,11 +30,12 @@ _SAMPLES_PER_POOL = 8
 _SMALLEST_SAMPLE = 6000
 _PRUNINGS = 4
 # Growing past a limit on rules and pruning back finds better trees than stopping at it.
-_SURPLUS = 1.0
 _MOST_SURPLUS = 32
 
 
 class RampForm:
+    """See `Form`. `seen` is a preview of the rows, and `terms` are an expert's, by feature."""
+
     def __init__(
         self,
         source: Source,
@@ -45,7 +46,7 @@ class RampForm:
         run: Run,
     ) -> None:
         self._source, self._recipe, self._max_rules = source, recipe, max_rules
-        self.most_leaves = max_rules + min(math.ceil(max_rules * _SURPLUS), _MOST_SURPLUS)
+        self.most_leaves = max_rules + min(max_rules, _MOST_SURPLUS)
         self._n_classes = len(source.classes)
         self._random = np.random.default_rng(run.seed)
         self._threads = run.threads if source.n_rows >= _ROWS_WORTH_THREADS else 1

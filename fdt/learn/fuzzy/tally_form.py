@@ -46,6 +46,8 @@ class _Branching(NamedTuple):
 
 
 class TallyForm:
+    """See `Form`. `seen` is a preview of the rows. A crisp tree has no `terms`."""
+
     def __init__(
         self,
         source: Source,

@@ -110,7 +110,8 @@ def test_slopes_match_finite_differences(ramps):
 
     knobs = np.array([[difference(ramps.knobs, (n, j)) for j in range(N_KNOBS)] for n in (0, 1)])
     knobs[:, CENTRE] *= np.exp(ramps.knobs[:2, LOG_WIDTH])
-    assert slopes[:2, :N_KNOBS] == pytest.approx(knobs, rel=0.05, abs=0.3)
+    # Training leaves out the few rows at the very ends of a ramp.
+    assert slopes[:2, :N_KNOBS] == pytest.approx(knobs, rel=0.1)
     scores = [[difference(ramps.scores, (n, k)) for k in range(3)] for n in OUTLINE.leaves]
     assert slopes[3:, N_KNOBS:] == pytest.approx(np.array(scores), abs=0.1)
 
