@@ -48,6 +48,11 @@ class DuckDBServer:
                 )
                 with engine.connect() as connection:
                     yield DuckDBSession(connection, native, access)
+        except RuntimeError as error:
+            # This is how DuckDB passes on a Ctrl-C that came during a query.
+            if str(error) == "Query interrupted":
+                raise KeyboardInterrupt from None
+            raise
         except (duckdb.Error, sa.exc.DBAPIError) as error:
             cause = str(getattr(error, "orig", error)).split("\n\nLINE")[0]
             raise FdtError(f"DuckDB says: {' '.join(cause.split())}") from None

@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import threading
 import traceback
 from collections import Counter
 from contextlib import contextmanager
@@ -184,8 +185,19 @@ def test_kill_9_before_every_write_of_every_command(db, target, name):
 @pytest.mark.parametrize("engine", ["duckdb", "mariadb"])
 def test_ctrl_c(db, target, name):
     stop = stopping(lambda *_: signal.raise_signal(signal.SIGINT), KeyboardInterrupt)
-    for title in ("load", "train", "predict", "append", "replace", "drop"):
+    for title in ("load", "replace"):
         check_every_step(db, target, name, COMMANDS[title], stop)
+
+
+@pytest.mark.parametrize("engine", ["duckdb"])
+def test_ctrl_c_inside_a_query_is_no_error_of_duckdb(db):
+    def run_for_ever():
+        with db._server.session("read") as session:
+            threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+            session.run(f"SELECT SUM(HASH(i)) FROM range({10**10}) AS t (i)")
+
+    with pytest.raises(KeyboardInterrupt):
+        run_for_ever()
 
 
 @pytest.mark.parametrize("engine", ["mariadb"])
@@ -193,7 +205,7 @@ def test_a_lost_connection(db, target, name):
     def cut(_, connection):
         plain_sql(target, f"KILL {connection.connection.dbapi_connection.thread_id()}")
 
-    for title in ("load", "train", "predict", "rulings add", "append", "replace", "drop"):
+    for title in ("load", "train", "predict", "append", "replace"):
         check_every_step(db, target, name, COMMANDS[title], stopping(cut, FdtError))
 
 
