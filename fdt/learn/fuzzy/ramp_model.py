@@ -42,7 +42,7 @@ def model_of(outline: Outline, ramps: Ramps, encoder: Encoder, source: Source) -
     set_ramps(nodes, left[numeric], *ends.T)
 
     members = []
-    for node in np.flatnonzero(is_split & (ramps.kind == CATEGORY)):
+    for node in np.flatnonzero(is_split & (ramps.kind == CATEGORY)).tolist():
         effects = ramps.effects[node, encoder.bins.of_categories(outline.feature[node])]
         rights = np.clip(0.5 + (effects - centres[node]) / (2 * widths[node]), 0, 1)
         for side, degrees in enumerate(_both_sides(rights)):
