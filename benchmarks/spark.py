@@ -8,7 +8,7 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -113,9 +113,11 @@ def print_estimate(jobs: list[float], cached_bytes: int, n_rows: int, file_bytes
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=4_100_000)
-    parser.add_argument("--depths", type=int, nargs="+", default=(10, 14, 18), help="MLlib's")
+    parser.add_argument("--depths", type=int, nargs="+", default=(12, 16, 20), help="MLlib's")
     rows, depths = vars(parser.parse_args()).values()
-    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+    os.environ.update(
+        PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="localhost"
+    )
     settings = {"spark.driver.memory": "4g", "spark.ui.enabled": "false"}
     builder = SparkSession.builder.master("local[*]").config(map=settings)
     with tempfile.TemporaryDirectory() as name, builder.getOrCreate() as spark:
@@ -128,15 +130,22 @@ def main() -> None:
 
         tree, jobs, cached_bytes = ours(db["modem"], train, test)
         print_estimate(jobs, cached_bytes, rows, file.stat().st_size)
-        peers = [mllib(train, test, depth) for depth in depths]
-    print_table(
-        f"Training on {rows:,} modem rows in one Spark application, on {os.cpu_count()} cores",
-        ("", "CPU seconds", "seconds on the clock", "rules", "accuracy"),
-        [
-            (c.name, f"{c.cpu:.1f}", f"{c.wall:.1f}", f"{c.leaves:,}", f"{c.accuracy:.2%}")
-            for c in (tree, *peers)
-        ],
-    )
+        peers = []
+
+        def contenders() -> Iterator[Contender]:
+            yield tree
+            for depth in depths:
+                peers.append(mllib(train, test, depth))
+                yield peers[-1]
+
+        print_table(
+            f"Training on {rows:,} modem rows in one Spark application, on {os.cpu_count()} cores",
+            ("", "CPU seconds", "seconds on the clock", "rules", "accuracy"),
+            (
+                (c.name, f"{c.cpu:.1f}", f"{c.wall:.1f}", f"{c.leaves:,}", f"{c.accuracy:.2%}")
+                for c in contenders()
+            ),
+        )
     peer = min(peers, key=lambda each: abs(each.accuracy - tree.accuracy))
     print_targets(
         f"Targets, against {peer.name}",

@@ -61,6 +61,7 @@ class Dialect:
     has_nan: bool = True
     exponent_makes_double: bool = True
     underflow_is_error: bool = False
+    walks_arrays: bool = False  # see `fdt.sqlgen.arrays`
     # How many operators may stand inside one another, at the server's default settings.
     deepest_expression: int = 750
 
@@ -165,6 +166,7 @@ DIALECTS = {
         text_sql="CAST({} AS STRING)",
         weekday_sql="(WEEKDAY({}) + 1)",
         day_sql="DATEDIFF({}, DATE '1970-01-01')",
+        walks_arrays=True,
         deepest_expression=300,
     ),
 }

@@ -6,14 +6,14 @@ import numpy as np
 
 from fdt.data.features import Part
 from fdt.model.model import LEAF, PLANE, Model
-from fdt.sqlgen import limits
+from fdt.sqlgen import arrays, limits
 from fdt.sqlgen.branches import branches_of
 from fdt.sqlgen.decisions import Outcome, by_rule, decide_by_blends, decide_by_rule
 from fdt.sqlgen.dialects import Dialect
 from fdt.sqlgen.inputs import Inputs, used_features
 from fdt.sqlgen.names import Names, probability_columns
 from fdt.sqlgen.text import ONE, ZERO, Steps, added
-from fdt.sqlgen.trees import Trees
+from fdt.sqlgen.trees import Trees, is_crisp
 
 __all__ = ["create_view_sql", "probability_columns", "select_sql"]
 
@@ -91,6 +91,9 @@ def _score(
         steps.add("rules", comment, [f"{trees.deciding_rule()} AS {rule}"], once=True)
         return decide_by_rule(model, rule, dialect)
     blends = [names.quoted(f"score {label}") for label in model.classes]
+    if dialect.walks_arrays and not all(map(is_crisp, splits.values())):
+        arrays.add_scores(model, steps, names, splits, blends)
+        return decide_by_blends(model, steps, names, blends)
     if model.inference == "strongest":
         _add_strongest(model, steps, names, trees, inputs.columns, blends)
         return decide_by_blends(model, steps, names, blends)

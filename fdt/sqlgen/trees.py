@@ -105,11 +105,11 @@ class Trees:
         written = {node: leaf(node) for node in self._model.leaves.tolist()}
         for node, branches in reversed(list(self._splits.items())):
             values = [written.pop(branch.node) for branch in branches]
-            written[node] = (_chosen if _is_crisp(branches) else split)(branches, values)
+            written[node] = (_chosen if is_crisp(branches) else split)(branches, values)
         return [written[root] for root in self._model.roots.tolist()]
 
 
-def _is_crisp(branches: Sequence[Branch]) -> bool:
+def is_crisp(branches: Sequence[Branch]) -> bool:
     return all(branch.degree == ONE for branch in branches)
 
 
