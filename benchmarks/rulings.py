@@ -4,23 +4,36 @@ import argparse
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pyarrow as pa
 from pyarrow.csv import write_csv
 
 import fdt
 from benchmarks.harness import Target, print_table, print_targets
+from fdt.api.dataset import Dataset
 from fdt.datasets.synthetic import modem
 
 SET, ROWS = "benchmark_rulings", 100_000
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+def server_processes(dataset: Dataset, target: str) -> list[psutil.Process]:
+    if "://" not in target:
+        return []
+    (row,) = dataset.sql("SELECT @@pid_file AS file")
+    return [psutil.Process(int(Path(row["file"]).read_text()))]
+
+
+def cpu_seconds(work: Callable[[], object], servers: list[psutil.Process]) -> float:
+    def spent() -> float:
+        return time.process_time() + sum(sum(each.cpu_times()[:2]) for each in servers)
+
+    start = spent()
     work()
-    return time.perf_counter() - start
+    return spent() - start
 
 
 def measure(target: str, folder: Path) -> dict[str, float]:
@@ -30,11 +43,13 @@ def measure(target: str, folder: Path) -> dict[str, float]:
         part = rows.slice(index * ROWS, ROWS)
         files[side], files[f"on {side}"] = folder / f"{side}.csv", folder / f"on-{side}.csv"
         write_csv(part, files[side])
-        write_csv(pa.table({"id": part["modem"], "label": part.columns[-1]}), files[f"on {side}"])
+        # Reversed, most labels differ from those stored, which is the dearer kind of ruling.
+        write_csv(pa.table({"id": part[0], "label": part.columns[-1][::-1]}), files[f"on {side}"])
 
     db = fdt.connect(target)
     dataset = db.load(SET, files["train"], test=files["test"], id="modem")
     dataset.train(max_rules=32).predict(files["cases"])
+    seconds = partial(cpu_seconds, servers=server_processes(dataset, target))
     times = {"load": seconds(lambda: db.load(f"{SET}_alone", files["cases"], id="modem"))}
     for side in ("cases", "test", "train"):
         times[side] = seconds(lambda side=side: dataset.rulings.add(files[f"on {side}"], yes=True))
@@ -45,12 +60,12 @@ def measure(target: str, folder: Path) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mysql", required=True, metavar="URL")
+    parser.add_argument("--mysql", required=True, metavar="URL", help="a server on this machine")
     with tempfile.TemporaryDirectory() as folder:
         targets = {"DuckDB": f"{folder}/rulings.duckdb", "MySQL": parser.parse_args().mysql}
         results = {engine: measure(target, Path(folder)) for engine, target in targets.items()}
     print_table(
-        "100,000 rows, in seconds",
+        "100,000 rows, in CPU seconds of client and server",
         ("", "load", "rule on cases", "rule on test rows", "rule on training rows"),
         [
             (engine, *(f"{each:.2f}" for each in times.values()))

@@ -183,7 +183,8 @@ class Dataset:
             )
         with self._handle.reading() as tables:
             found = decisions.find(tables, None if row is None else str(row), decision)
-            model = read_model(self._handle, tables, version or (found.version if found else None))
+            number = found.version if found and version is None else version
+            model = read_model(self._handle, tables, number)
             (found.load if found else tables.load).check_serves(model.model, model.version)
             inputs = found.inputs if found else stored_row(tables, str(row))
         made = found if found and found.version == model.version else None

@@ -1,6 +1,7 @@
 """What changed from one version to another: rules, training rows, accuracy and decisions."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fdt.api.deciding import Decider
-from fdt.api.evaluating import TrainedRows, ids_compare, test_rows
+from fdt.api.evaluating import TrainedRows, UnknownRows, ids_compare, test_rows
 from fdt.api.handle import Handle
 from fdt.model.difference import ModelDifference, compare_models
 from fdt.store import decisions, versions
@@ -74,7 +75,9 @@ def _on_unseen_rows(
     tables: Tables, deciders: list[Decider], both: list[Version]
 ) -> tuple[int, np.ndarray, int]:
     unseen, correct, left_out = 0, np.zeros(2), 0
-    if all(tables.load.serves(decider.model) for decider in deciders):
+    if not all(tables.load.serves(decider.model) for decider in deciders):
+        return unseen, correct, left_out
+    with suppress(UnknownRows):
         old, new = (TrainedRows(tables, version) for version in both)
         for rows in test_rows(tables):
             fresh = rows.filter(~old.include(rows) & ~new.include(rows))

@@ -42,6 +42,10 @@ class Bounds:
     )
 
 
+class UnknownRows(FdtError):
+    """Any test row might have trained the version."""
+
+
 class TrainedRows:
     """Recognises, among the current load's rows, those that trained a version."""
 
@@ -56,9 +60,15 @@ class TrainedRows:
             if ids_compare(then, now):
                 self._key = now.key
                 self._ids = sorted_hashes(record, "id", ARROW_TYPES[now.key.kind])
-            if set(then.layout.having(Role.FEATURE)) <= set(now.layout.having(Role.FEATURE)):
+            kinds = {attribute.name: attribute.kind for attribute in now.columns}
+            if all(kinds.get(a.name) is a.kind for a in then.layout.having(Role.FEATURE)):
                 self._layout = then.layout
                 self._features = sorted_hashes(record, "features")
+            elif self._key is None:
+                raise UnknownRows(
+                    "A reload changed the set's ids and its columns, so the rows that trained "
+                    f"version {version.version} cannot be told from others. Train a new version."
+                )
 
     def have_features_of(self, rows: pa.RecordBatch) -> np.ndarray:
         return contains(self._features, feature_hashes(self._layout, rows))

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from fdt.data.attributes import Layout
+from fdt.data.conversion import respelled
 from fdt.errors import FdtError
 from fdt.model import rules
 from fdt.model.model import Model
@@ -45,13 +46,15 @@ class PortableModel:
 
     def rules(
         self,
-        label: str | None = None,
+        label: Any = None,
         column: str | None = None,
         cover: float | None = None,
         limit: int | None = None,
     ) -> list[rules.Rule]:
         """By falling support. `cover` keeps the fewest that cover that share of the rows."""
         column = column and self.layout.find(column).name
+        spelled = respelled(pa.array([str(label)]), list(self.model.classes))[0].as_py()
+        label = None if label is None else spelled
         return rules.select_rules(self.model, label, column, cover, limit)
 
     def tree(self, max_depth: int | None = None) -> str:
@@ -63,17 +66,16 @@ class PortableModel:
         A Spark DataFrame comes back as one, with the results as further columns.
         """
         from fdt.api.deciding import Decider, ids_of, rows_to_score
-        from fdt.api.sources import is_spark_frame
-        from fdt.data.options import ReadOptions
+        from fdt.api.sources import is_spark_frame, read_options
         from fdt.data.reading import open_rows
 
         decider, done = Decider(self.model, self.version, reasons), 0
         if is_spark_frame(source):
             from fdt.api.spark_scoring import scored
 
-            return scored(source, self.layout, decider, ReadOptions(**reading))
+            return scored(source, self.layout, decider, read_options(reading))
         batches = []
-        with open_rows(source, ReadOptions(**reading)) as raw:
+        with open_rows(source, read_options(reading)) as raw:
             for rows, names in rows_to_score(raw, self.layout, self.model):
                 batches.append(decider.decide(rows, ids_of(rows, self.layout, done + 1), names))
                 done += len(rows)

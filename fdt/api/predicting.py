@@ -1,18 +1,21 @@
 """Scoring rows by a stored version, and keeping the decisions with their inputs."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from fdt.api.deciding import Decider, ids_of, rows_to_score
 from fdt.api.handle import Handle
-from fdt.api.sources import open_source
+from fdt.api.settings import threads_for
+from fdt.api.sources import one_source, open_source, read_options
 from fdt.data.encoding import ARROW_TYPES
 from fdt.data.options import ReadOptions
 from fdt.data.raw import RawRows
+from fdt.data.writing import format_of, write_rows
 from fdt.errors import FdtError
 from fdt.model.model import Model
 from fdt.store import decisions, in_database, versions
@@ -25,6 +28,7 @@ from fdt.store.versions import Version
 Result = TypeVar("Result")
 
 _STORED = ("prediction", "confidence", "rule", "flags")
+_SWITCHES = ("pending", "store", "labelled", "reasons")
 
 
 @dataclass(frozen=True)
@@ -32,27 +36,36 @@ class Request:
     """What to score: `source`, or the cases that await a decision, or else the test rows."""
 
     source: Any
-    pending: bool
-    store: bool
-    labelled: bool  # whether the source's labels are true ones, to be kept with the cases
+    pending: bool = False
+    store: bool = True
+    labelled: bool = False  # whether the source's labels are true ones, to be kept with the cases
+    reasons: bool = False
+    reading: ReadOptions = field(default_factory=ReadOptions)
+
+    @classmethod
+    def of(
+        cls, source: Any, from_table: str | None = None, query: str | None = None, **options: Any
+    ) -> "Request":
+        switches = {name: options.pop(name) for name in _SWITCHES if name in options}
+        return cls(one_source(source, from_table, query), **switches, reading=read_options(options))
 
 
 def predict(
     handle: Handle,
     version: Version,
-    decider: Decider,
+    model: Model,
     request: Request,
-    reading: ReadOptions,
     consume: Callable[[pa.RecordBatchReader], Result],
 ) -> Result:
     """The decisions are committed only once `consume` has taken all of them."""
+    decider = Decider(model, version.version, request.reasons, threads_for(None))
     with ExitStack() as stack:
         raw = None
         if request.source is not None:
-            raw = stack.enter_context(open_source(handle.server, request.source, reading))
+            raw = stack.enter_context(open_source(handle.server, request.source, request.reading))
         tables = stack.enter_context(handle.writing() if request.store else handle.reading())
         stack.enter_context(tables.session.transaction())
-        _check(tables, version, decider.model, request)
+        _check(tables, version, model, request)
         side = "cases" if raw or request.pending else "test"
         writer = DecisionWriter(tables, version.version, side) if request.store else None
         if raw:
@@ -77,6 +90,22 @@ def predict(
         stream = stack.enter_context(closing(results()))
         stack.enter_context(closing(batches))
         return consume(pa.RecordBatchReader.from_batches(schema, stream))
+
+
+def predict_to(handle: Handle, version: Version, model: Model, request: Request, path: Path) -> int:
+    output_format, sizes = format_of(path), []
+
+    def counted(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
+        for batch in reader:
+            sizes.append(len(batch))
+            yield batch
+
+    def write(reader: pa.RecordBatchReader) -> None:
+        stream = pa.RecordBatchReader.from_batches(reader.schema, counted(reader))
+        write_rows(stream, path, output_format)
+
+    predict(handle, version, model, request, write)
+    return sum(sizes)
 
 
 def predict_in_database(

@@ -5,12 +5,14 @@ import pyarrow as pa
 from fdt.api.handle import Handle
 from fdt.data.attributes import Role
 from fdt.data.encoding import ARROW_TYPES, encode
+from fdt.data.hashing import contains
 from fdt.errors import FdtError
 from fdt.model.inference import probabilities
 from fdt.model.model import Model
 from fdt.model.reasons import reasons
-from fdt.store import decisions, versions
+from fdt.store import decisions, twins, versions
 from fdt.store.loads import Load, Tables
+from fdt.store.training_records import feature_hashes
 
 _CONFIDENCE = pa.field("fdt_confidence", pa.float64())
 _MOST_DOUBTFUL = [("doubt", "descending"), ("decision", "ascending")]
@@ -22,6 +24,7 @@ def review(handle: Handle, limit: int) -> pa.Table:
         raise FdtError(f"The limit must be at least 1, not {limit}.")
     with handle.reading() as tables:
         worst = _schema(tables.load).empty_table()
+        ruled_values = twins.ruled_values(tables)
         for each, latest in decisions.latest(tables):
             ruled = f"SELECT {tables.key} FROM {tables.name('ruled')}"
             awaiting = f"{latest} AND fdt_source = 'cases' AND d.{each.key} NOT IN ({ruled})"
@@ -31,6 +34,9 @@ def review(handle: Handle, limit: int) -> pa.Table:
                 source = f"{awaiting} AND fdt_version = {version}"
                 fields = (decisions.PREDICTION, _CONFIDENCE, decisions.VERSION, decisions.DECISION)
                 for rows in each.read(source, each.load.columns, *fields):
+                    if len(ruled_values):
+                        values = feature_hashes(each.load.layout, rows)
+                        rows = rows.filter(~contains(ruled_values, values))
                     listed = _listed(tables, each.load, model, rows)
                     worst = pa.concat_tables([worst, listed]).sort_by(_MOST_DOUBTFUL)[:limit]
     return worst
@@ -58,20 +64,11 @@ def _listed(tables: Tables, load: Load, model: Model, rows: pa.RecordBatch) -> p
     columns = encode(model.features, rows)
     found = reasons(model, rows, columns, probabilities(model, columns))
     reason, empty = found["flags"].fill_null("least certain of the rest"), pa.nulls(len(rows))
+    doubt = found["doubt"]
     inputs = [
         rows[attribute.name] if attribute in load.columns else empty
         for attribute in tables.load.layout.having(Role.FEATURE)
     ]
     schema = _schema(tables.load)
-    cells = [
-        rows[0],
-        empty,
-        empty,
-        prediction,
-        confidence,
-        reason,
-        found["doubt"],
-        version,
-        decision,
-    ]
+    cells = [rows[0], empty, empty, prediction, confidence, reason, doubt, version, decision]
     return pa.table([*cells, *inputs], names=schema.names).cast(schema)

@@ -8,12 +8,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fdt.api.handle import Handle
+from fdt.api.sources import read_options
 from fdt.data.attributes import Attribute, Kind, Layout, Role
 from fdt.data.encoding import ARROW_TYPES, arrow_schema
+from fdt.data.options import ReadOptions
+from fdt.data.raw import folded
 from fdt.errors import FdtError
-from fdt.store import rulings, verdicts, versions
-from fdt.store.loads import Load, Tables
+from fdt.store import decisions, rulings, verdicts, versions
+from fdt.store.loads import Tables
 from fdt.store.verdicts import RulingBatch
+
+_NOTE = Attribute("note", Kind.TEXT, Role.IGNORED)
+_DECISION = Attribute("decision", Kind.INTEGER, Role.IGNORED)
 
 
 class Rulings:
@@ -36,10 +42,11 @@ class Rulings:
         A row whose label is empty is passed over, so a review can be filled in part.
         """
         if isinstance(source, Mapping):
-            source = pa.table(
-                {"id": list(map(str, source)), "label": list(map(str, source.values()))}
-            )
-        return self._add(lambda tables: _read(tables.load, source, reading), note, new_class, yes)
+            labels = [None if label is None else str(label) for label in source.values()]
+            texts = pa.schema({"id": pa.string(), "label": pa.string()})
+            source = pa.table([list(map(str, source)), labels], schema=texts)
+        options = read_options(reading)
+        return self._add(lambda tables: _read(tables, source, options), note, new_class, yes)
 
     def add_correct(
         self, *, version: int | None = None, note: str | None = None, yes: bool = False
@@ -61,41 +68,53 @@ class Rulings:
     ) -> RulingBatch:
         with self._handle.writing() as tables, tables.session.transaction():
             given = gather(tables)
-            if note:
-                notes = given["note"].fill_null(note)
-                given = given.drop_columns("note").append_column("note", notes)
+            if not given:
+                return RulingBatch(None, 0, 0, 0, 0, tables.count("test"))
+            notes = given["note"].fill_null(note) if note else given["note"]
+            given = given.drop_columns("note").append_column("note", notes)
             self._handle.progress.step("Adding rulings", 0)
             return verdicts.add(tables, given, new_class=new_class, use_test_rows=yes)
 
 
-def _read(load: Load, source: Any, reading: dict[str, Any]) -> pa.Table:
-    from fdt.data.options import ReadOptions
+def _read(tables: Tables, source: Any, options: ReadOptions) -> pa.Table:
     from fdt.data.reading import open_rows
     from fdt.data.typed import typed_rows
 
-    with open_rows(source, ReadOptions(**reading)) as raw:
-        headers = [name.strip().casefold() for name in raw.columns]
+    load = tables.load
+    with open_rows(source, options) as raw:
+        headers = set(map(folded, raw.columns))
+        in_set = {folded(attribute.name) for attribute in load.layout.attributes}
 
         def column(name: str, own: Attribute) -> Attribute:
-            """Under the set's own name for it, if the file uses that."""
-            return (
-                own
-                if name not in headers and own.name.casefold() in headers
-                else replace(own, name=name)
-            )
+            """Under the set's own name for it, unless the file has `name` in our sense."""
+            is_own = folded(own.name) in headers and (name not in headers or name in in_set)
+            return own if is_own else replace(own, name=name)
 
         key, label = column("id", load.key), column("label", load.layout.target)
-        note = Attribute("note", Kind.TEXT, Role.IGNORED)
         spellings = {label.name: load.layout.spellings.get(load.layout.target.name, [])}
-        layout = Layout((key, label, note)[: max(len(headers), 2)], spellings=spellings)
-        batches = typed_rows(raw, layout, [key, label], [note])
-        given = pa.Table.from_batches(batches, arrow_schema([key, label, note]))
-    given = given.rename_columns(["id", "label", "note"]).filter(pc.field("label").is_valid())
+        optional = [_NOTE, _DECISION] if {"decision", "doubt"} <= headers else [_NOTE]
+        layout = Layout((key, label, *optional)[: max(len(headers), 2)], spellings=spellings)
+        batches = typed_rows(raw, layout, [key, label], optional)
+        given = pa.Table.from_batches(batches, arrow_schema([key, label, *optional]))
+    given = given.filter(given[1].is_valid())
     if not given:
         raise FdtError("No row has a label, so there is nothing to rule. Fill in that column.")
-    if given["id"].null_count:
+    if given[0].null_count:
         raise FdtError("A label has no id beside it. Give the id, or empty the label.")
-    return given
+    ids = given[0]
+    if _DECISION in optional and not tables.has_integer_key:
+        ids = _as_reviewed(ids, decisions.ids_by_number(tables, given[3].fill_null(0)))
+    return pa.table({"id": ids, "label": given[1], "note": given[2]})
+
+
+def _as_reviewed(ids: pa.ChunkedArray, reviewed: pa.Array) -> pa.Array:
+    """A spreadsheet saves the id 007 as 7. The number of the decision tells which it was."""
+    from fdt.data.writing import through_spreadsheet
+
+    return pa.array(
+        was if was and through_spreadsheet(was) == through_spreadsheet(now) else now
+        for now, was in zip(ids.to_pylist(), reviewed.to_pylist(), strict=True)
+    )
 
 
 def _predicted_correctly(tables: Tables, number: int | None) -> pa.Table:
@@ -120,10 +139,10 @@ def _predicted_correctly(tables: Tables, number: int | None) -> pa.Table:
             decided = decider.decide(rows, rows[0]).select(schema.names)
             correct.append(decided.filter(pc.equal(decided["prediction"], rows.columns[-1])))
     found = pa.Table.from_batches(correct, schema)
-    if not found:
-        raise FdtError("No labelled row outside `train` is predicted correctly, so none was added.")
-    nothing = pa.nulls(len(found), pa.string())
-    return pa.table(
-        {name: found[name] for name in schema.names}
-        | {"label": found["prediction"], "note": nothing, "source": nothing}
-    )
+    if not correct and not tables.count("ruled"):
+        raise FdtError(
+            "There is no labelled row outside `train` to confirm. Load test rows, or `predict` a "
+            "file with --labelled."
+        )
+    found = found.append_column("label", found["prediction"])
+    return found.append_column("note", pa.nulls(len(found), pa.string()))

@@ -53,39 +53,23 @@ class StoredModel(PortableModel):
         The rows and decisions are kept unless `store` is false. A source's labels are kept only
         if it is said to be `labelled`.
         """
+        from fdt.api.predicting import Request, predict
         from fdt.api.sources import is_spark_frame
 
         if is_spark_frame(source):
             if store:
                 warn("Spark's decisions are not stored. Pass store=False.", FdtWarning, 2)
             return super().predict(source, reasons=reasons, **reading)
-        consume = pa.RecordBatchReader.read_all
-        return self._predict(
-            consume, source, from_table, query, pending, store, labelled, reasons, **reading
-        )
+        switches = {"pending": pending, "store": store, "labelled": labelled, "reasons": reasons}
+        request = Request.of(source, from_table, query, **switches, **reading)
+        return predict(self._handle, self.info, self.model, request, pa.RecordBatchReader.read_all)
 
-    def predict_to(
-        self,
-        output: str | os.PathLike,
-        source: Any = None,
-        **options: Any,
-    ) -> int:
+    def predict_to(self, output: str | os.PathLike, source: Any = None, **options: Any) -> int:
         """`predict` into a CSV, Parquet or JSON file, in bounded memory. Returns the rows."""
-        from fdt.data.writing import format_of, write_rows
+        from fdt.api.predicting import Request, predict_to
 
-        path, output_format, count = Path(output), format_of(Path(output)), 0
-
-        def counted(batch: pa.RecordBatch) -> pa.RecordBatch:
-            nonlocal count
-            count += len(batch)
-            return batch
-
-        def write(reader: pa.RecordBatchReader) -> None:
-            stream = pa.RecordBatchReader.from_batches(reader.schema, map(counted, reader))
-            write_rows(stream, path, output_format)
-
-        self._predict(write, source, **options)
-        return count
+        request = Request.of(source, **options)
+        return predict_to(self._handle, self.info, self.model, request, Path(output))
 
     def predict_in_database(
         self,
@@ -98,11 +82,12 @@ class StoredModel(PortableModel):
         into: str | None = None,
     ) -> int:
         """`predict` inside the server, optionally `into` a new table. Returns the rows."""
-        from fdt.api import predicting
-        from fdt.api.sources import one_source
+        from fdt.api.predicting import Request, predict_in_database
 
-        request = predicting.Request(one_source(None, from_table, query), pending, store, labelled)
-        return predicting.predict_in_database(self._handle, self.info, self.model, request, into)
+        request = Request.of(
+            None, from_table, query, pending=pending, store=store, labelled=labelled
+        )
+        return predict_in_database(self._handle, self.info, self.model, request, into)
 
     def explain(
         self,
@@ -164,32 +149,6 @@ class StoredModel(PortableModel):
                 return decision.inputs
             tables.load.check_serves(self.model, self.version)
             return stored_row(tables, str(row_id))
-
-    def _predict(
-        self,
-        consume: Any,
-        source: Any,
-        from_table: str | None = None,
-        query: str | None = None,
-        pending: bool = False,
-        store: bool = True,
-        labelled: bool = False,
-        reasons: bool = False,
-        **reading: Any,
-    ) -> Any:
-        from fdt.api import predicting
-        from fdt.api.deciding import Decider
-        from fdt.api.settings import threads_for
-        from fdt.api.sources import one_source, refuse_others, take_options
-        from fdt.data.options import ReadOptions
-
-        request = predicting.Request(
-            one_source(source, from_table, query), pending, store, labelled
-        )
-        options = take_options(ReadOptions, reading)
-        refuse_others(reading)
-        decider = Decider(self.model, self.version, reasons, threads_for(None))
-        return predicting.predict(self._handle, self.info, decider, request, options, consume)
 
 
 def read_model(handle: Handle, tables: Tables, number: int | None) -> StoredModel:

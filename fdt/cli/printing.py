@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,9 +10,14 @@ from dataclasses import fields, is_dataclass
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
+from textwrap import TextWrapper
 from typing import Any
 
 import click
+from rich.cells import cell_len
+
+_GUTTER = "   "
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def show(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> None:
@@ -59,24 +65,25 @@ def table(records: Sequence[Mapping[str, Any]], exact: bool = False) -> None:
 
 
 def grid(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    """Laid out here because rich's tables take a minute over a long ledger."""
+    columns = [_padded(column) for column in zip(headings, *rows, strict=True)]
+    lines = [_GUTTER.join(cells).rstrip() for cells in zip(*columns, strict=True)]
+    width = max(map(cell_len, lines))
+    if sys.stdout.isatty() and width > (room := shutil.get_terminal_size().columns):
+        indent = sum(cell_len(column[0] + _GUTTER) for column in columns[:-1])
+        wrapper = TextWrapper(room, subsequent_indent=" " * (indent if indent < room / 2 else 4))
+        lines, width = list(map(wrapper.fill, lines)), room
+    click.echo("\n".join([lines[0], "─" * width, *lines[1:]]))
 
-    listed = list(rows)
-    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for index, heading in enumerate(headings):
-        is_figures = all(_is_figure(row[index]) for row in listed)
-        drawn.add_column(Text(heading), justify="right" if is_figures else "left", overflow="fold")
-    for row in listed:
-        # As Text, so that users' brackets are not taken for rich's markup.
-        drawn.add_row(*(Text(cell(value)) for value in row))
-    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 100_000
-    console = Console(width=width)
-    with console.capture() as captured:
-        console.print(drawn)
-    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+def _padded(column: Sequence[Any]) -> list[str]:
+    """A heading and its values, in one width. Figures go to the right."""
+    texts = [_CONTROL.sub(lambda found: ascii(found[0])[1:-1], cell(value)) for value in column]
+    widths = [len(text) if text.isascii() else cell_len(text) for text in texts]
+    widest = max(widths)
+    is_figures = all(not text or text.lstrip("-")[:1].isdigit() for text in texts[1:])
+    pad = str.rjust if is_figures else str.ljust
+    return [pad(text, len(text) + widest - n) for text, n in zip(texts, widths, strict=True)]
 
 
 def cell(value: Any) -> str:
@@ -97,7 +104,3 @@ def percent(share: float | None) -> str | None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + "s" * (number != 1)
-
-
-def _is_figure(value: Any) -> bool:
-    return cell(value).lstrip("-")[:1].isdigit() or value is None

@@ -85,6 +85,8 @@ def add(
     correct, version = options.pop("correct"), options.pop("version")
     if (source is not None) + (row is not None) + correct != 1 or (row is None) != (label is None):
         raise click.UsageError("Give one of: a FILE, --row with --label, or --correct.")
+    if version is not None and not correct:
+        raise click.UsageError("--version goes with --correct.")
     dataset = context.db[name]
     if correct:
         batch = dataset.rulings.add_correct(
@@ -107,6 +109,9 @@ def _summary(result: dict[str, Any]) -> str:
     sentences = [added if result["added"] else "Nothing was added."]
     if result["unchanged"]:
         sentences.append(f"{result['unchanged']:,} stood already.")
+    if result["recognised"]:
+        cases = counted(result["recognised"], "case")
+        sentences.append(f"{cases} counted as the earlier row with the same values.")
     if result["test_rows_used"]:
         sentences.append(f"The test set is down to {counted(result['test_rows_left'], 'row')}.")
     return " ".join(sentences)
@@ -124,7 +129,10 @@ def list_rulings(context: Context, name: str, batch: int | None, as_json: bool) 
     Example:
       fdt rulings list loans
     """
-    show(context.db[name].rulings.list(batch), as_json, table)
+    ledger = context.db[name].rulings.list(batch)
+    if not ledger:
+        context.say("There are no rulings yet. `fdt review SET` lists decisions to rule on.")
+    show(ledger, as_json, table)
 
 
 @rulings.command()

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fdt.model.difference import ModelDifference
 
 _MOST_SHOWN = 10
+_DATA = {True: "changed since", False: "the same", None: "not recorded"}
 
 
 @click.command()
@@ -27,10 +28,10 @@ def models(context: Context, name: str, log: bool, as_json: bool) -> None:
     Example:
       fdt models loans
     """
-    if log:
-        show(context.db[name].log(), as_json, table)
-    else:
-        show(context.db[name].models(), as_json, _print_models)
+    listed = context.db[name].log() if log else context.db[name].models()
+    if not listed:
+        context.say("There are no versions yet. `fdt train SET` makes one.")
+    show(listed, as_json, table if log else _print_models)
 
 
 def _print_models(listed: list[dict[str, Any]]) -> None:
@@ -44,9 +45,7 @@ def _print_models(listed: list[dict[str, Any]]) -> None:
                 "rows": each["train_rows"],
                 "accuracy": percent(each["accuracy"]),
                 "trained (UTC)": each["trained_at"],
-                "data": {True: "changed since", False: "the same", None: "imported"}[
-                    each["data_changed"]
-                ],
+                "data": _DATA[each["data_changed"]],
             }
             for each in listed
         ]
@@ -96,7 +95,9 @@ def _print_difference(found: "Difference") -> None:
         rows = counted(found.unseen_rows, "test row")
         click.echo(f"Accuracy on the {rows} that trained neither: {before} -> {after}")
         if found.is_biased:
-            click.echo("  Rulings picked other rows out of the test set, so these are not typical.")
+            click.echo("  Rulings took chosen rows out of the test set, so do not choose by these.")
+    else:
+        click.echo("Accuracy: there are no test rows that are known to have trained neither.")
     click.echo(f"Stored decisions that would flip: {found.flipped:,} of {found.decisions:,}")
     for flip in found.flips[:_MOST_SHOWN]:
         click.echo(f"  {flip['rows']:,} from {flip['from']} to {flip['to']}")

@@ -1,6 +1,7 @@
 """Writes a stream of rows as CSV, Parquet or JSON, whole or not at all."""
 
 import json
+import re
 import sys
 import uuid
 from collections.abc import Iterator, Sequence
@@ -17,9 +18,10 @@ from fdt.errors import FdtError
 
 OutputFormat = Literal["csv", "parquet", "json"]
 
-_SUFFIXES = {"": "csv", ".csv": "csv", ".txt": "csv", ".parquet": "parquet", ".json": "json"}
+_SUFFIXES: dict[str, OutputFormat] = {"": "csv", ".csv": "csv", ".txt": "csv", ".parquet": "parquet", ".json": "json"}
 _FORMULA = r"(?s)\s*[=+\-@].*|[\t\r].*"
-_HARMLESS = r"[+\-]+|[+-](?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_HARMLESS = rf"[+\-]+|{_NUMBER}"
 
 
 def write_rows(
@@ -38,7 +40,7 @@ def write_rows(
         write(batches, file)
 
 
-def format_of(destination: Path | None) -> str:
+def format_of(destination: Path | None) -> OutputFormat:
     suffix = Path(destination or "").suffix.lower()
     if suffix not in _SUFFIXES:
         raise FdtError(f"Cannot write a {suffix} file. End the name in .csv, .parquet or .json.")
@@ -97,6 +99,12 @@ def _csv_cells(values: pa.Array) -> pa.Array:
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     needs_quotes = pc.match_substring_regex(text, '[",;\t\r\n]')
     return pc.if_else(needs_quotes, quoted, text).take(encoded.indices)
+
+
+def through_spreadsheet(text: str) -> str:
+    """Equal for a cell of our CSV and for what a spreadsheet may save it as: 7 for 007."""
+    text = text.removeprefix("'")
+    return f"{float(text):.15g}" if re.fullmatch(_NUMBER, text) else text
 
 
 def _write_parquet(batches: pa.RecordBatchReader, file: IO[bytes]) -> None:

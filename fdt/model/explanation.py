@@ -166,7 +166,12 @@ def _notes(model: Model, row: pa.Table, columns: np.ndarray, grounds: Grounds) -
             notes.append(f"{feature.name} is {shown}, out of the training range, {low} to {high}.")
     if flagged[Flag.FEW_ROWS]:
         notes.append(f"Fewer than {FEW_ROWS} training rows stand behind the rules that fired.")
-    return notes + [f"{column} is missing." for column in flagged[Flag.MISSING]]
+    if gaps := list(flagged[Flag.MISSING]):
+        *others, last = gaps
+        notes.append(
+            f"{', '.join(others)} and {last} are missing." if others else f"{last} is missing."
+        )
+    return notes
 
 
 def _votes(model: Model, leaves: np.ndarray, contributions: np.ndarray) -> dict[str, int]:

@@ -27,6 +27,7 @@ def append(tables: Tables, incoming: Incoming, progress: Progress) -> tuple[Tall
         incoming.fill(filler)
         with session.transaction():
             for side in ("train", "test"):
+                rulings.adopt(tables, side, f"new_{side}")
                 changes.rulings_kept += _keep_rulings(tables, f"new_{side}")
                 _merge(tables, side, ("train", "test"), changes)
             _merge(tables, "cases", ("cases",), changes)

@@ -4,12 +4,13 @@ A load has its own table of them, since the inputs are in its columns. The view 
 joins those tables end to end.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fdt.data.encoding import Rows
 from fdt.errors import FdtError
@@ -21,7 +22,6 @@ DECISION = pa.field("fdt_decision", pa.int64())
 VERSION = pa.field("fdt_version", pa.int64())
 PREDICTION = pa.field("fdt_prediction", pa.string())
 SOURCE = pa.field("fdt_source", pa.string())
-_SUMMARY = (SOURCE, PREDICTION, VERSION)
 
 
 def views(tables: Tables) -> dict[str, str]:
@@ -129,16 +129,31 @@ def latest(tables: Tables) -> Iterator[tuple[Tables, str]]:
 
 
 def latest_among(tables: Tables, ids: pa.Array) -> pa.Table:
-    """The `id`, `source`, `prediction` and `version` of these ids' latest decisions."""
-    schema = pa.schema([("id", ids.type), *(f.with_name(f.name[4:]) for f in _SUMMARY)])
-    batches = [
-        batch.rename_columns(schema.names)
-        for each, source in latest(tables)
-        if each.count("decisions")
-        for listed in tables.session.among(ids)
-        for batch in each.read(f"{source} AND d.{each.key} IN {listed}", [each.load.key], *_SUMMARY)
-    ]
-    return pa.Table.from_batches(batches, schema)
+    """For each id, the `source`, `prediction` and `version` of its latest decision, or nulls."""
+    fields = (SOURCE, PREDICTION, VERSION)
+    found = _among(tables, ids, lambda each: each.key, DECISION, *fields)
+    newest_first = found.sort_by([(DECISION.name, "descending")]).drop_columns(DECISION.name)
+    chosen = newest_first.take(pc.index_in(ids, newest_first[0]))
+    return chosen.select([1, 2, 3]).rename_columns(["source", "prediction", "version"])
+
+
+def ids_by_number(tables: Tables, numbers: pa.Array) -> pa.Array:
+    """The id that each of these decisions was about, if there is such a decision."""
+    found = _among(tables, numbers, lambda _: DECISION.name, DECISION)
+    return found[0].take(pc.index_in(numbers, found[1])).combine_chunks()
+
+
+def _among(
+    tables: Tables, values: pa.Array, column: Callable[[Tables], str], *fields: pa.Field
+) -> pa.Table:
+    """The ids and these fields of the decisions that have one of the values in that column."""
+    return pa.concat_tables(
+        each.read_all(
+            f"{each.name('decisions')} WHERE {column(each)} IN {listed}", [each.load.key], *fields
+        )
+        for each in with_same_ids(tables)
+        for listed in tables.session.among(values.unique())
+    )
 
 
 @dataclass(frozen=True)
@@ -154,8 +169,8 @@ class Decision:
 
 def find(tables: Tables, row_id: str | None, number: int | None) -> Decision | None:
     """The decision with this number, or else the latest for this id."""
-    for each in reversed(history(tables) if number else with_same_ids(tables)):
-        tests = [f"fdt_decision = {int(number)}"] if number else []
+    for each in reversed(with_same_ids(tables) if number is None else history(tables)):
+        tests = [] if number is None else [f"fdt_decision = {int(number)}"]
         tests += [] if row_id is None else [is_row(each, row_id)]
         source = (
             f"{each.name('decisions')} WHERE {' AND '.join(tests)} "
@@ -166,7 +181,7 @@ def find(tables: Tables, row_id: str | None, number: int | None) -> Decision | N
             row_id, *_, number, version, prediction, time = (c[0].as_py() for c in found.columns)
             inputs = found.select(range(len(each.load.columns)))
             return Decision(number, row_id, version, prediction, time, inputs, each.load)
-    if number:
+    if number is not None:
         on_row = "" if row_id is None else f" on row {row_id}"
         raise FdtError(
             f"There is no decision {number}{on_row}. The table `predictions` lists them."

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fdt.data.attributes import Attribute, Layout, Role
 from fdt.errors import FdtError
@@ -28,21 +29,28 @@ def record(tables: Tables, verdicts: pa.Table) -> int:
     verdicts = verdicts.set_column(0, "id", verdicts["id"].cast(pa.string())).sort_by("id")
     for name, value in {"batch": batch, "ruled_by": who, "ruled_at": when}.items():
         verdicts = verdicts.append_column(name, pa.repeat(value, len(verdicts)))
-    session.write("rulings", verdicts)
-    for side in verdicts["values_from"].unique().to_pylist():
-        _image_as_ruled(tables, side, f"r.batch = {batch} AND r.values_from = '{side}'")
-    _apply(tables, batch, verdicts["was_in"].unique().to_pylist())
+    filled = [name for name in verdicts.schema.names if verdicts[name].null_count < len(verdicts)]
+    session.write("rulings", verdicts.select(filled))
+    for route in verdicts.group_by(["values_from", "was_in"]).aggregate([]).to_pylist():
+        side, home = route["values_from"], route["was_in"]
+        which = f"r.batch = {batch} AND r.values_from = '{side}' AND r.was_in = '{home}'"
+        _image_as_ruled(tables, side, which, None if home == side else home)
+    homes = verdicts["was_in"].unique().to_pylist()
+    # SQL may have copied a test row into `train`.
+    if "test" in homes and tables.count("train", _is_ruled(tables, batch)):
+        homes.append("train")
+    only_relabels = verdicts["values_from"].unique().to_pylist() == ["train"]
+    _apply(tables, batch, homes, [tables.load.layout.target] if only_relabels else None)
     return batch
 
 
 def undo(tables: Tables, batch: int) -> int:
     """Returns how many rulings were undone."""
-    session, key = tables.session, tables.key
+    session = tables.session
     with session.transaction():
         _check_can_be_undone(tables, batch)
         count = session.count("rulings", f"batch = {batch}")
-        ruled = f"SELECT {key} FROM {_images(tables, batch, 'ruled')}"
-        session.run(f"DELETE FROM {tables.name('train')} WHERE {key} IN ({ruled})")
+        session.run(f"DELETE FROM {tables.name('train')} WHERE {_is_ruled(tables, batch)}")
         for side in ("train", "test"):
             _restore(tables, batch, image=side, side=side)
         session.run(f"DELETE FROM {tables.name('ruled')} WHERE fdt_batch = {batch}")
@@ -84,9 +92,29 @@ def replay(old: Tables, new: Tables) -> None:
         _apply(new, batch, SIDES)
 
 
+def adopt(tables: Tables, side: str, staged: str) -> None:
+    """A ruled case that a source now supplies for `side` must outlast the undoing of its ruling."""
+    ruled, key = tables.name("ruled"), tables.key
+    first = f"SELECT fdt_batch, {key} FROM {_one_image_per_row(tables, 'ruled', 'MIN')}"
+    had_a_side = f"SELECT fdt_batch, {key} FROM {ruled} WHERE fdt_image <> 'ruled'"
+    tables.session.run(
+        f"INSERT INTO {ruled} (fdt_batch, fdt_image, {tables.columns()}) "
+        f"SELECT r.fdt_batch, '{side}', {tables.columns('s.')} FROM ({first}) AS r "
+        f"JOIN {tables.name(staged)} AS s ON s.{key} = r.{key} "
+        f"WHERE (r.fdt_batch, r.{key}) NOT IN ({had_a_side})"
+    )
+
+
 def standing(tables: Tables) -> str:
     """A source: each ruled row as its latest ruling left it."""
     return _one_image_per_row(tables, "ruled", "MAX")
+
+
+def latest_labels(tables: Tables) -> pa.Table:
+    """The key and label of every ruling that has not been undone, the latest first."""
+    columns, batch = [tables.load.key, tables.load.layout.target], pa.field("fdt_batch", pa.int64())
+    ruled = tables.read_all(f"{tables.name('ruled')} WHERE fdt_image = 'ruled'", columns, batch)
+    return ruled.take(pc.array_sort_indices(ruled[2], order="descending"))
 
 
 def from_test(tables: Tables) -> str:
@@ -110,15 +138,23 @@ def picked(tables: Tables) -> pa.ChunkedArray:
 
 
 def ledger(session: Session, batch: int | None) -> list[dict[str, Any]]:
-    where = "" if batch is None else f"WHERE batch = {int(batch)}"
+    where = ""
+    if batch is not None:
+        _check_exists(session, batch)
+        where = f"WHERE batch = {int(batch)}"
     return session.records(
         "SELECT batch, id, label, earlier_label, prediction, version, was_in, note, ruled_by, "
-        f"ruled_at, undone_by, undone_at FROM {session.name('rulings')} {where} ORDER BY batch, id"
+        f"ruled_at, undone_by, undone_at FROM {session.name('rulings')} {where} "
+        "ORDER BY batch, LENGTH(id), id"
     )
 
 
 def _images(tables: Tables, batch: int, image: str) -> str:
     return f"{tables.name('ruled')} WHERE fdt_batch = {batch} AND fdt_image = '{image}'"
+
+
+def _is_ruled(tables: Tables, batch: int) -> str:
+    return f"{tables.key} IN (SELECT {tables.key} FROM {_images(tables, batch, 'ruled')})"
 
 
 def _one_image_per_row(tables: Tables, image: str, pick: str) -> str:
@@ -129,24 +165,37 @@ def _one_image_per_row(tables: Tables, image: str, pick: str) -> str:
     return f"{ruled} WHERE fdt_image = '{image}' AND (fdt_batch, {key}) IN ({chosen})"
 
 
-def _image_as_ruled(tables: Tables, side: str, which: str) -> None:
-    """For the ledger's rows `r` that meet `which`: the row in `side`, under the ruling's label."""
-    columns = (
-        "r.label" if attribute.role is Role.TARGET else f"t.{tables.column(attribute)}"
-        for attribute in tables.load.columns
-    )
+def _image_as_ruled(tables: Tables, side: str, which: str, home: str | None = None) -> None:
+    """For the ledger's rows `r` that meet `which`: the row in `side`, under the ruling's label.
+
+    A scored file need not have a weight or the ignored columns, so the row's `home` fills those in.
+    """
+
+    def value(attribute: Attribute) -> str:
+        column = tables.column(attribute)
+        if attribute.role is Role.TARGET:
+            return "r.label"
+        if home and attribute.role is not Role.FEATURE:
+            return f"COALESCE(t.{column}, home.{column})"
+        return f"t.{column}"
+
+    key = tables.key
     ruled_id = tables.session.integer_sql.format("r.id") if tables.has_integer_key else "r.id"
     tables.session.run(
         f"INSERT INTO {tables.name('ruled')} (fdt_batch, fdt_image, {tables.columns()}) "
-        f"SELECT r.batch, 'ruled', {', '.join(columns)} "
+        f"SELECT r.batch, 'ruled', {', '.join(map(value, tables.load.columns))} "
         f"FROM (SELECT * FROM {tables.session.name('rulings')} AS r WHERE {which}) AS r "
-        f"JOIN {tables.name(side)} AS t ON t.{tables.key} = {ruled_id}"
+        f"JOIN {tables.name(side)} AS t ON t.{key} = {ruled_id}"
+        + (f" JOIN {tables.name(home)} AS home ON home.{key} = t.{key}" if home else "")
     )
 
 
-def _apply(tables: Tables, batch: int, may_be_in: Sequence[str]) -> None:
+def _apply(
+    tables: Tables, batch: int, may_be_in: Sequence[str], changed: Sequence[Attribute] | None = None
+) -> None:
+    """Keep images of the rows as they are, and leave them in `train` alone, as ruled."""
     session, key = tables.session, tables.key
-    ruled = f"{key} IN (SELECT {key} FROM {_images(tables, batch, 'ruled')})"
+    ruled = _is_ruled(tables, batch)
     for side in ("train", "test"):
         if side in may_be_in:
             session.run(
@@ -154,21 +203,33 @@ def _apply(tables: Tables, batch: int, may_be_in: Sequence[str]) -> None:
                 f"SELECT {batch}, '{side}', {tables.columns()} FROM {tables.name(side)} "
                 f"WHERE {ruled}"
             )
-            session.run(f"DELETE FROM {tables.name(side)} WHERE {ruled}")
-    _restore(tables, batch, image="ruled", side="train")
+    if "test" in may_be_in:
+        session.run(f"DELETE FROM {tables.name('test')} WHERE {ruled}")
+    joining = "TRUE"
+    if "train" in may_be_in:
+        images = f"(SELECT * FROM {_images(tables, batch, 'ruled')})"
+        columns = list(map(tables.column, changed or tables.load.columns[1:]))
+        session.update(tables.name("train"), images, f"t.{key} = s.{key}", columns)
+        joining = f"{key} NOT IN (SELECT {key} FROM {_images(tables, batch, 'train')})"
+    if set(may_be_in) != {"train"}:
+        _restore(tables, batch, image="ruled", side="train", where=joining)
 
 
-def _restore(tables: Tables, batch: int, image: str, side: str) -> None:
+def _restore(tables: Tables, batch: int, image: str, side: str, where: str = "TRUE") -> None:
     tables.session.run(
         f"INSERT INTO {tables.name(side)} ({tables.columns()}) "
-        f"SELECT {tables.columns()} FROM {_images(tables, batch, image)}"
+        f"SELECT {tables.columns()} FROM {_images(tables, batch, image)} AND {where}"
     )
+
+
+def _check_exists(session: Session, batch: int) -> None:
+    if not session.count("rulings", f"batch = {int(batch)}"):
+        raise FdtError(f"There is no batch {batch}. `fdt rulings list` shows the batches.")
 
 
 def _check_can_be_undone(tables: Tables, batch: int) -> None:
     session, key = tables.session, tables.key
-    if not session.count("rulings", f"batch = {batch}"):
-        raise FdtError(f"There is no batch {batch}. `fdt rulings list` shows the batches.")
+    _check_exists(session, batch)
     if not session.count("rulings", f"batch = {batch} AND undone_at IS NULL"):
         raise FdtError(f"Batch {batch} has been undone already.")
     ruled = f"(SELECT * FROM {_images(tables, batch, 'ruled')})"

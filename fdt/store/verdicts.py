@@ -6,17 +6,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fdt.data.attributes import Role
+from fdt.data.encoding import arrow_schema
+from fdt.data.writing import through_spreadsheet
 from fdt.errors import FdtError
-from fdt.store import decisions, rulings
-from fdt.store.loads import SIDES, Tables
-from fdt.store.statistics import class_rows
+from fdt.store import decisions, rulings, twins
+from fdt.store.loads import Tables
 
 
 @dataclass(frozen=True)
 class RulingBatch:
     batch: int | None  # None if nothing was new
     added: int
-    unchanged: int  # rulings that stood already
+    unchanged: int  # rulings that stood already, or were given twice
+    recognised: int  # cases that were taken for another row with their values
     test_rows_used: int
     test_rows_left: int
 
@@ -28,8 +30,10 @@ class UsesTestRows(FdtError):
 def add(tables: Tables, verdicts: pa.Table, *, new_class: bool, use_test_rows: bool) -> RulingBatch:
     """`verdicts` has `id`, `label` and `note`, and may have `prediction` and `version`."""
     with tables.session.transaction():
-        verdicts = _with_known_labels(tables, verdicts, new_class)
-        verdicts = _located(tables, _without_repeats(verdicts))
+        given = _with_decisions(tables, _with_known_labels(tables, verdicts, new_class))
+        ids = twins.own_ids(tables, given["id"].combine_chunks(), given["label"].combine_chunks())
+        recognised = pc.not_equal(ids, given["id"].combine_chunks()).true_count
+        verdicts = _located(tables, _without_repeats(_with_column(given, "id", ids)))
         new = verdicts.filter(pc.invert(_stands_already(tables, verdicts)))
         used = len(new.filter(pc.field("was_in") == "test"))
         left = tables.count("test") - used
@@ -39,18 +43,28 @@ def add(tables: Tables, verdicts: pa.Table, *, new_class: bool, use_test_rows: b
                 f"leave {left:,}, too biased to measure later versions on. Pass --yes to go ahead."
             )
         batch = rulings.record(tables, new) if len(new) else None
-    return RulingBatch(batch, len(new), len(verdicts) - len(new), used, left)
+    return RulingBatch(batch, len(new), len(given) - len(new), recognised, used, left)
+
+
+def _with_column(table: pa.Table, name: str, values: pa.Array) -> pa.Table:
+    return table.set_column(table.schema.get_field_index(name), name, values)
 
 
 def _with_known_labels(tables: Tables, verdicts: pa.Table, new_class: bool) -> pa.Table:
-    """A spreadsheet may have changed a label's case, or written +1 as 1. That is no new class."""
-    held_out = tables.session.run(f"SELECT DISTINCT {tables.label} FROM {tables.name('test')}")
-    classes = list(dict.fromkeys([*class_rows(tables), *held_out.scalars()]))
+    """A label that differs from a class only in case, or as a spreadsheet saves it, is that."""
+    session = tables.session
+    stored = session.run(
+        f"SELECT {tables.label} FROM {tables.name('train')} UNION "
+        f"SELECT {tables.label} FROM {tables.name('test')} UNION "
+        f"SELECT class FROM {session.name('classes')} "
+        f"WHERE version = (SELECT version FROM {session.name('current_version')})"
+    )
+    classes = sorted(stored.scalars())
 
     def known(label: str) -> str:
-        alike = [each for each in classes if _loosely(each) == _loosely(label)]
         if label in classes or new_class:
             return label
+        alike = [each for each in classes if _loosely(each) == _loosely(label)]
         if len(alike) == 1:
             return alike[0]
         raise FdtError(
@@ -60,11 +74,21 @@ def _with_known_labels(tables: Tables, verdicts: pa.Table, new_class: bool) -> p
 
     labels = verdicts["label"].combine_chunks().dictionary_encode()
     spelled = pa.array(map(known, labels.dictionary.to_pylist()), pa.string())
-    return verdicts.drop_columns("label").append_column("label", spelled.take(labels.indices))
+    return _with_column(verdicts, "label", spelled.take(labels.indices))
 
 
 def _loosely(label: str) -> str:
-    return label.casefold().removeprefix("+")
+    return through_spreadsheet(label).casefold()
+
+
+def _with_decisions(tables: Tables, verdicts: pa.Table) -> pa.Table:
+    """Adds the `prediction`, `version` and `source` of each id's latest decision."""
+    if "prediction" in verdicts.schema.names:
+        return verdicts.append_column("source", pa.nulls(len(verdicts), pa.string()))
+    decided = decisions.latest_among(tables, verdicts["id"].combine_chunks())
+    for name in decided.schema.names:
+        verdicts = verdicts.append_column(name, decided[name])
+    return verdicts
 
 
 def _without_repeats(verdicts: pa.Table) -> pa.Table:
@@ -78,70 +102,59 @@ def _without_repeats(verdicts: pa.Table) -> pa.Table:
 
 
 def _located(tables: Tables, verdicts: pa.Table) -> pa.Table:
-    """Adds where each row is, which of its copies was ruled on, and what had been decided."""
+    """Adds where each row is, which of its copies was ruled on, and the label that it had."""
     ids = verdicts["id"].combine_chunks()
-    found = {side: _labels_in(tables, tables.name(side) + " WHERE TRUE", ids) for side in SIDES}
-    place = {side: pc.index_in(ids, found[side][0]) for side in SIDES}
-
-    def first_of(*sides: str) -> pa.Array:
-        return pc.coalesce(*(pc.if_else(place[side].is_valid(), side, None) for side in sides))
-
-    was_in = first_of("test", "train", "cases")
-    if was_in.null_count:
-        unknown = ids.filter(was_in.is_null())
+    was_in = earlier_label = pa.nulls(len(ids), pa.string())
+    for side in ("test", "train"):
+        label = _labels_in(tables, side, ids, wanted=was_in.is_null())[1]
+        was_in = pc.coalesce(was_in, pc.if_else(label.is_valid(), side, None))
+        earlier_label = pc.coalesce(earlier_label, label)
+    # A key can be in `cases` as well, with other values. The copy that was last scored counts.
+    as_case = pc.or_(was_in.is_null(), pc.equal(verdicts["source"], "cases").fill_null(False))
+    case = pc.if_else(_labels_in(tables, "cases", ids, wanted=as_case)[0].is_valid(), "cases", None)
+    if unknown := ids.filter(pc.and_(was_in.is_null(), case.is_null())):
         raise FdtError(
             f"There is no row with the id {unknown[0].as_py()!r}"
             + (f" ({len(unknown):,} ids are unknown)" if len(unknown) > 1 else "")
             + ", so no ruling was added. Correct the id, or `predict` the row first."
         )
-    decided = decisions.latest_among(tables, ids)
-    decided = decided.take(pc.index_in(ids, decided["id"]))
-    # A key can be in `cases` as well, with other values. The copy that was last scored counts.
-    source = verdicts["source"] if "source" in verdicts.schema.names else decided["source"]
-    scored_as_case = pc.equal(source, "cases").fill_null(False)
-    told = verdicts if "prediction" in verdicts.schema.names else decided
     return pa.table(
         {
-            **{name: verdicts[name] for name in ("id", "label", "note")},
-            **{name: told[name] for name in ("prediction", "version")},
-            "was_in": was_in,
-            "values_from": pc.if_else(scored_as_case, first_of("cases", "test", "train"), was_in),
-            "earlier_label": pc.coalesce(*(found[s][1].take(place[s]) for s in ("test", "train"))),
+            **{name: verdicts[name] for name in ("id", "label", "note", "prediction", "version")},
+            "was_in": pc.coalesce(was_in, case),
+            "values_from": pc.coalesce(case, was_in),
+            "earlier_label": earlier_label,
         }
     )
 
 
-def _stands_already(tables: Tables, verdicts: pa.Table) -> pa.Array:
-    if not tables.count("ruled"):
-        return pa.repeat(False, len(verdicts))
-    ids, key = verdicts["id"].combine_chunks(), tables.key
-    standing = tables.read_all(
-        rulings.standing(tables), [tables.load.key, tables.load.layout.target]
-    )
-    ruled_as = standing[1].take(pc.index_in(ids, standing[0]))
-    same_values = tables.same("c", "r", tables.load.layout.having(Role.FEATURE))
-    rescored = tables.read_all(
-        f"(SELECT c.{key} FROM {tables.name('cases')} AS c "
-        f"JOIN (SELECT * FROM {rulings.standing(tables)}) AS r ON r.{key} = c.{key} "
-        f"WHERE NOT {same_values}) AS rescored",
-        [tables.load.key],
-    )
-    label = pc.field("label")
-    has_new_values = (pc.field("values_from") == "cases") & pc.field("id").isin(rescored[0])
-    stands = verdicts.append_column("ruled_as", ruled_as).filter(
-        (label == pc.field("ruled_as"))
-        & (label == pc.field("earlier_label"))
-        & (pc.field("was_in") == "train")
-        & ~has_new_values
-    )
-    return pc.is_in(ids, stands["id"])
-
-
-def _labels_in(tables: Tables, source: str, ids: pa.Array) -> pa.Table:
+def _labels_in(tables: Tables, side: str, ids: pa.Array, wanted: pa.Array) -> pa.Table:
+    """For each id, its key and label in `side`. They are null if it is absent or not wanted."""
     columns = [tables.load.key, tables.load.layout.target]
-    return pa.concat_tables(
-        [
-            tables.read_all(f"{source} AND {tables.key} IN {listed}", columns)
-            for listed in tables.session.among(ids)
-        ]
-    )
+    sought = ids.filter(wanted)
+    batches = [
+        batch
+        for listed in (tables.session.among(sought) if sought else ())
+        for batch in tables.read(f"{tables.name(side)} WHERE {tables.key} IN {listed}", columns)
+    ]
+    found = pa.Table.from_batches(batches, arrow_schema(columns))
+    return found.take(pc.index_in(ids, found[0]))
+
+
+def _stands_already(tables: Tables, verdicts: pa.Table) -> pa.Array:
+    """Whether the row is in `train` as this ruling would leave it, and by a ruling."""
+    label, key = pc.field("label"), tables.key
+    stands = verdicts.filter((pc.field("was_in") == "train") & (label == pc.field("earlier_label")))
+    if stands:
+        ruled = rulings.latest_labels(tables)
+        ruled_as = ruled[1].take(pc.index_in(stands["id"], ruled[0]))
+        stands = stands.filter(pc.equal(stands["label"], ruled_as))
+    if stands.filter(as_case := pc.field("values_from") == "cases"):
+        rescored = tables.read_all(
+            f"(SELECT c.{key} FROM {tables.name('cases')} AS c "
+            f"JOIN (SELECT * FROM {rulings.standing(tables)}) AS r ON r.{key} = c.{key} "
+            f"WHERE NOT {tables.same('c', 'r', tables.load.layout.having(Role.FEATURE))}) AS moved",
+            [tables.load.key],
+        )
+        stands = stands.filter(~(as_case & pc.field("id").isin(rescored[0])))
+    return pc.is_in(verdicts["id"], stands["id"])

@@ -49,7 +49,7 @@ def test_a_review_is_filled_in_and_learned_from(loaded, tmp_path):
     assert (first["prediction"], bool(first["ruled_by"])) == (rows[0]["prediction"], True)
     assert ledger[rows[1]["id"]]["note"] == "March"
     assert len(loaded.review(limit=30)) == 19
-    assert loaded.train().info.train_rows == 92
+    assert loaded.train().info.train_rows == model.info.train_rows + 2
 
 
 def test_a_repeated_ruling_changes_nothing_and_a_later_one_replaces(loaded):
@@ -75,11 +75,12 @@ def test_a_bad_batch_is_refused_whole(loaded):
         ids_in(loaded, "train"),
         ids_in(loaded, "test"),
     )
+    n = len(before["test"])
     torn = pa.table({"id": [kept, kept], "label": ["good", "bad"]})
     for verdicts, message in [
         ({kept: "bad", 9999: "bad"}, "no row with the id 9999"),
         ({kept: "goood"}, "'goood' is not one of the classes"),
-        ({kept: "bad", held_out: "bad"}, "1 of the 30 test rows into training and leave 29"),
+        ({kept: "bad", held_out: "bad"}, f"1 of the {n} test rows into training and leave {n - 1}"),
         (torn, "two different labels"),
         ({"seven": "bad"}, "seven"),
     ]:
@@ -114,7 +115,7 @@ def test_correct_predictions_leave_only_bounds_for_later_versions(db, name):
     dataset = db.load(name, noisy(), id="customer", holdout=0.3)
     whole = dataset.train().evaluate()
     batch = dataset.rulings.add_correct(yes=True)
-    assert (batch.added, batch.test_rows_left) == (whole.correct, 60 - whole.correct)
+    assert (batch.added, batch.test_rows_left) == (whole.correct, whole.rows - whole.correct)
     assert dataset.model(1).evaluate().confusion == whole.confusion
 
     later = dataset.train()
@@ -124,8 +125,8 @@ def test_correct_predictions_leave_only_bounds_for_later_versions(db, name):
         for decided, row in zip(later.predict().to_pylist(), snapshot(dataset)["test"], strict=True)
     )
     assert figures.accuracy is later.info.accuracy is None
-    assert figures.bounds == [right / 60, (right + batch.added) / 60]
-    assert dataset.cross_validate(3).rows == 140
+    assert figures.bounds == [right / whole.rows, (right + batch.added) / whole.rows]
+    assert dataset.cross_validate(3).rows == 200 - whole.rows
     assert dataset.diff(1, 2).is_biased
 
     dataset.rulings.undo(batch.batch)
@@ -136,7 +137,7 @@ def test_correct_predictions_leave_only_bounds_for_later_versions(db, name):
 def test_a_test_row_copied_into_training_by_sql_is_not_scored(loaded_locally):
     loaded_locally.sql("INSERT INTO train SELECT * FROM test ORDER BY customer LIMIT 4")
     figures = loaded_locally.train().evaluate()
-    assert (figures.rows, figures.left_out) == (26, 4)
+    assert (figures.rows, figures.left_out) == (len(ids_in(loaded_locally, "test")) - 4, 4)
 
 
 def test_repeats_of_training_rows_are_counted(local):
@@ -186,3 +187,90 @@ def test_rulings_on_text_keys_under_the_sets_own_column_names(db, name):
     dataset = db.load(name, rows, id="customer")
     dataset.rulings.add(pa.table({"Customer": ["c'7\\"], "risk": ["odd"]}), new_class=True)
     assert dataset.sql("SELECT customer FROM train WHERE risk = 'odd'") == [{"customer": "c'7\\"}]
+
+
+def test_confirming_the_correct_rows_again_changes_nothing(local):
+    dataset = local.load("a", noisy(), id="customer", holdout=0.3)
+    dataset.train()
+    assert dataset.rulings.add_correct(yes=True).added
+    assert dataset.rulings.add_correct(yes=True).batch is None
+
+
+def test_a_ruling_keeps_the_weight_that_the_scored_file_lacked(db, name):
+    rows = customers().append_column("visits", pa.array([3.0] * 120))
+    dataset = db.load(name, rows, id="customer", target="risk", weight="visits")
+    dataset.train().predict(new_cases(1, first_id=7))
+    dataset.rulings.add({7: "bad", 8: None})
+    assert dataset.sql("SELECT income, visits FROM train WHERE customer = 7") == [
+        {"income": new_cases(1)["income"][0].as_py(), "visits": 3}
+    ]
+
+
+def test_ids_and_labels_survive_a_spreadsheet(db, name, tmp_path):
+    rows = customers().set_column(0, "customer", pa.array(f"c{i}" for i in range(120)))
+    labels = pc.if_else(pc.equal(rows["risk"], "good"), "-ve", "01")
+    dataset = db.load(name, rows.set_column(4, "risk", labels), id="customer")
+    keys = pa.array(["007", "7", "=x", "@y"])
+    dataset.train().predict(new_cases(4).set_column(0, "customer", keys))
+    file = tmp_path / "review.csv"
+    write_rows(dataset.review().to_reader(), file)
+    saved = file.read_text().replace("\n007,,", "\n7,1,").replace("\n'=x,,", "\n'=x,'-ve,")
+    file.write_text(saved)
+    dataset.rulings.add(file)
+    assert {r["id"]: r["label"] for r in dataset.rulings.list()} == {"007": "01", "=x": "-ve"}
+
+
+def test_a_feature_called_id_is_not_taken_for_the_key(local):
+    rows = customers().append_column("id", pa.array(range(120, 0, -1)))
+    dataset = local.load("a", rows, id="customer", target="risk")
+    dataset.rulings.add(rows[:1])
+    assert [each["id"] for each in dataset.rulings.list()] == ["1"]
+
+
+def test_an_imported_model_knows_its_classes(local, loaded_locally, tmp_path):
+    (tmp_path / "model.json").write_text(loaded_locally.train().to_json())
+    local.import_model("b", tmp_path / "model.json")
+    local["b"].model().predict(new_cases())
+    assert local["b"].rulings.add({1001: "good"}).added == 1
+
+
+def test_a_version_whose_rows_cannot_be_recognised_is_not_scored(local):
+    rows = customers().drop_columns("customer")
+    dataset = local.load("a", rows[:80], test=rows[80:])
+    model = dataset.train(ignore="age")
+    rows = rows.drop_columns("age")
+    local.load("a", rows[40:], test=rows[:40], replace=True)
+    with pytest.raises(fdt.FdtError, match="cannot be told from others"):
+        model.evaluate()
+    assert dataset.diff(1, dataset.train().version).accuracy is None
+
+
+def test_a_row_that_sql_put_on_both_sides_can_be_ruled_on(loaded):
+    loaded.sql("INSERT INTO train SELECT * FROM test ORDER BY customer LIMIT 1")
+    before, both = snapshot(loaded), ids_in(loaded, "test")[0]
+    loaded.rulings.add({both: "bad"}, yes=True)
+    assert (label_of(loaded, both), both in ids_in(loaded, "test")) == (["bad"], False)
+    loaded.rulings.undo(1)
+    assert snapshot(loaded) == before
+
+
+@pytest.mark.parametrize("kind", [pa.bool_(), pa.int8(), pa.float64()])
+def test_a_typed_frames_labels_are_taken_as_supplied(local, kind):
+    labels = pc.equal(customers()["risk"], "good").cast(kind)
+    dataset = local.load("a", customers().set_column(4, "risk", labels), id="customer")
+    model, label = dataset.train(), labels[0].as_py()
+    assert dataset.rulings.add({1: label}).added == 1
+    assert dataset.rulings.add(pa.table({"id": [1], "label": labels[:1]})).unchanged == 1
+    assert {rule.label for rule in model.rules(label)} == {dataset.rulings.list()[0]["label"]}
+
+
+def test_undo_keeps_a_ruled_case_that_the_source_has_since_supplied(db, name, loaded):
+    loaded.train().predict(new_cases(1))
+    supplied = customers(1, seed=1, first_id=1001)
+    label = supplied["risk"][0].as_py()
+    loaded.rulings.add({1001: other(label)})
+    for _ in range(2):
+        db.load(name, supplied, append=True)
+    assert label_of(loaded, 1001) == [other(label)]
+    loaded.rulings.undo(1)
+    assert label_of(loaded, 1001) == [label]

@@ -18,7 +18,8 @@ ALL_COLUMNS = [attribute.name for attribute in ATTRIBUTES]
 
 
 def row_of(age=30.0, income=50.0, colour="red"):
-    return pa.table({"age": [age], "income": pa.array([income], pa.float64()), "colour": [colour]})
+    age, income = (pa.array([number], pa.float64()) for number in (age, income))
+    return pa.table({"age": age, "income": income, "colour": [colour]})
 
 
 @cache
@@ -37,6 +38,11 @@ def test_worked_example():
     text = "age is above about 30 (0% at 20, 100% at 40)"
     assert main.conditions == [MetCondition("age", text, 35, 0.75)]
     assert (explanation.notes, explanation.votes) == ([], {})
+
+
+def test_gaps_share_one_note():
+    model = sketch(cut(INCOME, 50, ramp(AGE, 20, 40, [9, 1], [2, 8])))
+    assert "age and income are missing." in explain(model, row_of(None, None, "red")).notes
 
 
 def test_notes_name_what_is_unusual():
