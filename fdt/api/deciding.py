@@ -10,6 +10,7 @@ from fdt.data.attributes import Attribute, Layout, Role
 from fdt.data.encoding import encode
 from fdt.data.raw import RawRows
 from fdt.data.typed import typed_rows
+from fdt.data.unseen import Unseen
 from fdt.model.inference import decide, probabilities
 from fdt.model.model import Model
 
@@ -66,11 +67,13 @@ def rows_to_score(
     wanted = {feature.column for feature in model.features}
     required = [a for a in layout.attributes if a.name in wanted or a in also]
     optional = [a for a in layout.attributes if a not in required and a.role is not Role.TARGET]
-    done = 0
+    done, unseen = 0, Unseen(model.features)
     for rows in typed_rows(raw, layout, required, optional):
+        unseen.add(rows)
         names = None if raw.names is None else raw.names.slice(done, len(rows)).combine_chunks()
         done += len(rows)
         yield rows, names
+    raw.notes += unseen.notes()
 
 
 def ids_of(rows: pa.RecordBatch, layout: Layout, first_number: int) -> pa.Array:

@@ -1,6 +1,7 @@
 """One column of one chunk of rows, before anyone has decided what it holds."""
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -12,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # a decimal mark, or a thousands separator
 _PADDING = " \t\r\n\0\ufeff\u200b"
 _ODD_SPACES = "[\u00a0\u2009\u202f\u3000]"
 _PROBED = 16
@@ -67,14 +69,19 @@ class Cells:
     def plain_numbers(self) -> pa.Array | None:
         """The values as doubles, if each is a number as programs write them, or empty."""
         if self.is_text:
-            return cast_or_none(self.values, pa.float64())
+            numbers = cast_or_none(self.values, pa.float64())
+            return None if numbers is None else _plain(numbers)
         if pa.types.is_temporal(self.values.type):
             return None
         return self.values.cast(pa.float64(), safe=False)
 
     def contains(self, character: str) -> bool:
-        """Whether any cell's text has this character; far quicker than a search cell by cell."""
-        return self.is_text and character.encode() in utf8_of(self.values)[0].tobytes()
+        return self.is_text and contains(self.values, character)
+
+
+def contains(text: pa.Array, character: str) -> bool:
+    """Whether any cell has this ASCII character; far quicker than a search cell by cell."""
+    return character.encode() in utf8_of(text)[0].tobytes()
 
 
 def utf8_of(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -83,7 +90,8 @@ def utf8_of(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     if not len(text) or content is None:
         return np.empty(0, np.uint8), np.zeros(len(text) + 1, np.int32)
     bounds = np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset)
-    return np.frombuffer(content, np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
+    start, end = bounds[0], bounds[-1]
+    return np.frombuffer(content, np.uint8)[start:end], bounds - start if start else bounds
 
 
 def tidied(text: pa.Array) -> pa.Array:
@@ -127,7 +135,13 @@ def array_of(objects: Sequence[Any]) -> pa.Array:
     if types <= {int, float} or (len(types) == 1 and types < {str, bool, date, time, timedelta}):
         with suppress(OverflowError, pa.ArrowInvalid):  # integers beyond 64 bits stay text
             return pa.array(objects)
-    return pa.array([None if each is None else spell(each) for each in objects], pa.string())
+    return pa.array([None if each is None else _among_text(each) for each in objects], pa.string())
+
+
+def _among_text(value: Any) -> str:
+    """The number 1.234 gains a zero, so that no decimal comma nearby can make thousands of it."""
+    text = spell(value)
+    return text if isinstance(value, str) or not re.fullmatch(EITHER_WAY, text) else f"{text}0"
 
 
 def spell(value: Any) -> str:

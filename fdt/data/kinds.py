@@ -18,7 +18,8 @@ NEARLY_ALL = 0.9
 WORDS_IN_A_SENTENCE = 4
 
 _NAMES_A_KEY = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|unnamed: 0|row[\W_]?(number|num|no)?)|.*[a-z]I[Dd]"
+    r"(?i:(.*[\W_])?(id|uuid|guid|no\.?|nr\.?|number|phone|#)|id[\W_].*|index|unnamed: 0"
+    r"|row[\W_]?(number|num|no)?)|.*[a-z](I[Dd]|No|Number)"
 )
 _DESCRIBED = {
     Kind.NUMBER: "a number",
@@ -34,7 +35,7 @@ def names_a_key(name: str) -> bool:
 
 def needs_values(profile: Profile) -> bool:
     """Whether the kind depends on the column's distinct values."""
-    return set(profile.forms) != {Kind.NUMBER} or _holds_codes(profile)
+    return set(profile.forms) != {Kind.NUMBER} or profile.holds_codes
 
 
 def infer_kind(name: str, profile: Profile) -> Kind:
@@ -45,7 +46,7 @@ def infer_kind(name: str, profile: Profile) -> Kind:
         _refuse_strays(name, profile)
         return _kind_of_text(name, profile)
     (form,) = profile.forms
-    if form is Kind.CATEGORY or _holds_codes(profile):
+    if form is Kind.CATEGORY or profile.holds_codes:
         return _kind_of_text(name, profile)
     if form is Kind.NUMBER and names_a_key(name) and not profile.has_fractions:
         return Kind.IDENTIFIER if _distinct_share(profile) >= NEARLY_ALL else Kind.NUMBER
@@ -54,7 +55,7 @@ def infer_kind(name: str, profile: Profile) -> Kind:
 
 def kind_to_keep(profile: Profile) -> Kind:
     """The kind of a column that is only kept. Nothing in such a column is a reason to refuse."""
-    if set(profile.forms) == {Kind.NUMBER} and not _holds_codes(profile):
+    if set(profile.forms) == {Kind.NUMBER} and not profile.holds_codes:
         return Kind.NUMBER if profile.largest <= LARGEST_NUMBER else Kind.TEXT
     try:
         return infer_kind("", profile) if profile.forms else Kind.TEXT
@@ -88,7 +89,7 @@ def check_target(name: str, profile: Profile, is_categorical: bool) -> None:
 
 
 def _is_continuous(profile: Profile) -> bool:
-    if set(profile.forms) != {Kind.NUMBER} or _holds_codes(profile):
+    if profile.forms[Kind.NUMBER] < NEARLY_ALL * profile.forms.total() or profile.holds_codes:
         return False
     n_values, rarely_repeats = len(profile.values), _distinct_share(profile) > 0.5
     if profile.has_fractions:
@@ -96,8 +97,8 @@ def _is_continuous(profile: Profile) -> bool:
     return n_values > MOST_NUMBERED_CLASSES or (rarely_repeats and n_values > FEW_VALUES)
 
 
-def _holds_codes(profile: Profile) -> bool:
-    return profile.has_leading_zeros and not profile.has_fractions
+def hardly_repeats(profile: Profile) -> bool:
+    return len(profile.values) >= FEW_VALUES and _distinct_share(profile) >= NEARLY_ALL
 
 
 def _distinct_share(profile: Profile) -> float:
@@ -110,7 +111,7 @@ def _kind_of_text(name: str, profile: Profile) -> Kind:
     is_prose = n_words >= WORDS_IN_A_SENTENCE
     if profile.longest > LONGEST_LABEL or (is_prose and n_values >= FEW_VALUES and share > 0.5):
         return Kind.TEXT
-    is_unique = share >= NEARLY_ALL and (n_values >= FEW_VALUES or names_a_key(name))
+    is_unique = hardly_repeats(profile) or (share >= NEARLY_ALL and names_a_key(name))
     return Kind.IDENTIFIER if is_unique or profile.has_too_many_values else Kind.CATEGORY
 
 
@@ -127,9 +128,16 @@ def _refuse_strays(name: str, profile: Profile) -> None:
         is_rare = n_cells - n_fitting <= max(1, tolerance * n_cells)
         if form is Kind.CATEGORY or n_fitting < 2 or not is_rare or names_a_key(name):
             return
-    spelling, record, text = next(at for kind, at in profile.examples.items() if kind is not form)
     raise FdtError(
-        f"{spelling.raw.place(record, name)}: {shown(text)} is not {_DESCRIBED[form]}, unlike "
-        f"{profile.forms[form]:,} other cells. Correct it, make it a gap with --missing, or name "
+        f"{first_stray(name, profile, form)}. Correct it, make it a gap with --missing, or name "
         "the column in --categorical or --ignore."
+    )
+
+
+def first_stray(name: str, profile: Profile, form: Kind) -> str:
+    """Where a column first departs from a form, in words."""
+    spelling, record, text = next(at for kind, at in profile.examples.items() if kind is not form)
+    return (
+        f"{spelling.raw.place(record, name)}: {shown(text)} is not {_DESCRIBED[form]}, unlike "
+        f"{profile.forms[form]:,} other cells"
     )

@@ -16,13 +16,13 @@ _MONTH = rf"(?:{_MONTH_NAME})\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _YEAR_FIRST = rf"\d{{4}}[-/.](?:\d\d?|{_MONTH})[-/.]\d\d?"
 # With points, a short year needs two-digit neighbours: 1.2.10 is a version.
-_YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d"
+_YEAR_LAST = r"(?:\d\d?(?:[-/]|\. ?)){2}\d{4}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d"
 _NAMED = rf"(?:{_DAY}\.?[-/ ]?{_MONTH}|{_MONTH}[-/ ]{_DAY}),?[-/ ]?(?:\d{{4}}|\d\d)"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _DATE = f"{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}"
 _CLOCK = (
-    r"(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
-    r" ?(?P<half>[ap]\.?m\.?)? ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)?"
+    r"(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?"
+    r" ?(?P<half>[ap]\.?m\.?)? ?(?:z|utc|[a-z]{2,3}t)?(?:[+-]\d\d(?::?\d\d)?)?"
 )
 _TIME = f"(?i:{_CLOCK})"
 _TIMESTAMP = f"(?i:{_WEEKDAY}(?P<date>{_DATE})(?:(?:t|,? +){_CLOCK})?)"
@@ -44,11 +44,11 @@ def have_clock_times(text: pa.Array) -> bool:
     return bool(_microseconds(pc.extract_regex(text, f"^{_TIMESTAMP}$")).any())
 
 
-def leading_pairs(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """The first and second numbers of the dates that are written like 01/02/2024."""
+def dates_in_digits(text: pa.Array) -> tuple[pa.Array, np.ndarray, np.ndarray, np.ndarray]:
+    """The dates that are written like 01/02/2024, and their first, second and third numbers."""
     dates = text.filter(matching(text, f"(?i:{_WEEKDAY}(?:{_YEAR_LAST})(?:[t, ].*)?)"))
-    parts = pc.extract_regex(dates, r"(?P<first>\d+)\D(?P<second>\d+)")
-    return _numbers(parts, "first"), _numbers(parts, "second")
+    parts = pc.extract_regex(dates, r"(?P<first>\d+)\D+(?P<second>\d+)\D+(?P<third>\d+)")
+    return dates, _numbers(parts, "first"), _numbers(parts, "second"), _numbers(parts, "third")
 
 
 def parse_times(text: pa.Array) -> pa.Array:
@@ -102,4 +102,4 @@ def _microseconds(parts: pa.Array) -> np.ndarray:
 def _numbers(parts: pa.Array, name: str, number_type: str = "int64") -> np.ndarray:
     """One group of a regular expression, with zeros where it matched nothing."""
     digits = pc.utf8_lpad(pc.struct_field(parts, name).fill_null(""), 1, "0")
-    return digits.cast(number_type).to_numpy().copy()
+    return pc.replace_substring(digits, ",", ".").cast(number_type).to_numpy().copy()

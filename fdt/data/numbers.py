@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fdt.data.cells import cast_or_none, matching, nulled, utf8_of
+from fdt.data.cells import EITHER_WAY, cast_or_none, matching, nulled, utf8_of
 
 CURRENCY = "[$€£¥₹]"
 
@@ -18,7 +18,6 @@ def _style(mark: str, grouping: str) -> str:
 
 _WITH_POINT = _style(".", ",") + r"|[+-]?[1-9]\d?(?:,\d\d)+,\d{3}(?:\.\d*)?"  # or lakhs
 _WITH_COMMA = _style(",", ".")
-_EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 INFINITY = r"(?i:[+-]?(?:inf|infinity))"
 
 
@@ -41,7 +40,7 @@ def parse_numbers(text: pa.Array, marks: Marks) -> pa.Array:
     with_point = matching(bare, f"{_WITH_POINT}|{INFINITY}")
     with_comma = pc.and_not(matching(bare, _WITH_COMMA), with_point)
     known = pc.or_(with_point, with_comma)
-    either_way = matching(bare, _EITHER_WAY)
+    either_way = matching(bare, EITHER_WAY)
     for sign, is_decimal in zip(".,", marks, strict=True):
         concerned = pc.and_(either_way, pc.match_substring(bare, sign))
         if is_decimal is None:
@@ -96,5 +95,7 @@ def _bare(text: pa.Array) -> pa.Array:
     if not pc.match_substring_regex(text, r"[^\x20-\x7e]|[$%(]|-$").true_count:
         return text
     text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\u2212", "-")
-    text = pc.replace_substring_regex(text, rf"^([(+-]?){CURRENCY} ?| ?(?:%|{CURRENCY})$", r"\1")
+    # Accountants write no money as a dash beside the currency sign.
+    text = pc.replace_substring_regex(text, f"^(?:{CURRENCY} *-|- *{CURRENCY})$", "0")
+    text = pc.replace_substring_regex(text, rf"^([(+-]?){CURRENCY} *| ?(?:%|{CURRENCY})$", r"\1")
     return pc.replace_substring_regex(text, r"^\((.+)\)$|^(.+)-$", r"-\1\2")

@@ -40,7 +40,12 @@ class Profile:
     largest: float = 0.0
     has_fractions: bool = False
     has_leading_zeros: bool = False
+    has_long_integers: bool = False  # mostly, and with more digits than a double keeps
     has_clock_times: bool = False
+
+    @property
+    def holds_codes(self) -> bool:
+        return (self.has_leading_zeros or self.has_long_integers) and not self.has_fractions
 
     @property
     def has_too_many_values(self) -> bool:
@@ -65,7 +70,7 @@ class Profile:
                 row = pc.index(fits, True).as_py()
                 self.examples[form] = (spelling, chunk.records[row], str(cells.values[row]))
             self.forms += Counter({form: n_rows})
-        if self.counts_values or self.has_leading_zeros or set(self.forms) != {Kind.NUMBER}:
+        if self.counts_values or self.holds_codes or set(self.forms) != {Kind.NUMBER}:
             self._add_values(spelling.text(cells), cells)
         else:
             self.missed_values = True
@@ -98,6 +103,8 @@ class Profile:
         self.has_fractions = self.has_fractions or bool((np.floor(values) != values).any())
         if pa.types.is_string(written.type) and not (self.has_fractions or self.has_leading_zeros):
             self.has_leading_zeros = has_leading_zeros(written)
+            if self.largest >= 2**53 and not self.has_long_integers:
+                self.has_long_integers = 2 * matching(written, r"\d{16,}").true_count > len(written)
 
     def _add_values(self, text: pa.Array, cells: Cells) -> None:
         self.longest = max(self.longest, pc.max(pc.utf8_length(text)).as_py() or 0)

@@ -2,21 +2,25 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from unicodedata import normalize
 
 import pyarrow as pa
 
 from fdt.data.attributes import Attribute, Kind, Layout, Role
 from fdt.data.conversion import canonical
+from fdt.data.kinds import first_stray, hardly_repeats, names_a_key
 from fdt.data.profile import Profile
 from fdt.data.raw import listed, shown
-from fdt.data.spelling import is_gap_word
+from fdt.data.spelling import ALL_GAPS
 
 _WORDS = (Kind.CATEGORY, Kind.IDENTIFIER, Kind.TEXT)
 _WITH_UNIT = re.compile(r"[+-]?\d[\d.,]* ?([^\W\d][^\d\s]{0,7}|°\w?)")
 _NAMES_A_DATE = re.compile(r"(?i)(.*[\W_])?(date|when|timestamp)([\W_].*)?|.*_(at|on)")
-_FIRST_SERIAL, _LAST_SERIAL = 30_000, 60_000  # a spreadsheet's days from 1982 to 2064
+_DATES_AS_NUMBERS = {
+    "a spreadsheet's serial dates": (30_000, 60_000),  # from 1982 to 2064
+    "dates without separators": (1900_01_01, 2100_01_01),
+}
 
 
 def notes(
@@ -49,21 +53,35 @@ def notes(
         yield f"Dates were read with the {'day' if layout.day_first else 'month'} first."
 
 
-def warnings(layout: Layout, profiles: Mapping[str, Profile], classes: set[str]) -> Iterator[str]:
+def warnings(
+    layout: Layout, profiles: Mapping[str, Profile], classes: set[str], inferred: Container[str]
+) -> Iterator[str]:
+    """`classes` are the training rows' labels, and `inferred` the columns with no kind stated."""
+    if hardly_repeats(profiles[layout.target.name]):
+        yield (
+            f"Nearly every row has its own label in {layout.target.name!r}, so there is little "
+            "to learn. Name the column of classes with --target."
+        )
     labels = [each for each in profiles[layout.target.name].values if each not in layout.unlabelled]
     yield from _about_labels(labels, classes)
     for attribute in (*layout.having(Role.FEATURE), *layout.having(Role.IGNORED)):
         name, profile = attribute.name, profiles[attribute.name]
         if attribute.kind is Kind.NUMBER:
-            if _NAMES_A_DATE.fullmatch(name) and _FIRST_SERIAL < profile.largest < _LAST_SERIAL:
-                yield (
-                    f"Column {name!r} was read as numbers, but they may be a spreadsheet's serial "
-                    "dates. If so, format them as dates and save again."
-                )
+            for described, (low, high) in _DATES_AS_NUMBERS.items():
+                if low < profile.largest < high and _NAMES_A_DATE.fullmatch(name):
+                    yield (
+                        f"Column {name!r} was read as numbers, but they may be {described}. "
+                        "If so, write them like 2024-01-31."
+                    )
         elif unit := _unit(profile):
             yield (
                 f"Column {name!r} was read as text, because its numbers carry the unit "
                 f"{unit!r}. Remove the unit to learn from their size."
+            )
+        elif name in inferred and (form := _usual_form(attribute, profile)):
+            yield (
+                f"{first_stray(name, profile, form)}, so the column was read as text. If that is "
+                "a gap, name it in --missing; if the column holds categories, in --categorical."
             )
         elif attribute.role is Role.FEATURE and attribute.kind is Kind.CATEGORY:
             yield from _about_twins(profile.values, f"In column {name!r}, the categories")
@@ -78,7 +96,7 @@ def _about_labels(labels: list[str], trained: set[str]) -> Iterator[str]:
     if unseen := [group[0] for group in alike.values() if trained.isdisjoint(group)]:
         yield f"Only test rows have the labels {listed(unseen)}, so no model can predict them."
     yield from _about_twins(alike, "The labels")
-    if gaps := [label for label in labels if is_gap_word(label) and len(label) > 1]:
+    if gaps := [label for label in labels if label in ALL_GAPS and len(label) > 1]:
         yield f"{listed(gaps)} counts as a class. If it marks rows without a label, use --missing."
 
 
@@ -92,6 +110,15 @@ def _about_twins(values: Iterable[str], subject: str) -> Iterator[str]:
             f"{subject} {listed(twins)} differ only in letter case, spacing or a full stop, and "
             "are kept apart. Correct any that is a slip."
         )
+
+
+def _usual_form(attribute: Attribute, profile: Profile) -> Kind | None:
+    """The form that most cells have, in a column that the others turned into text."""
+    is_key = attribute.kind is Kind.IDENTIFIER and names_a_key(attribute.name)
+    if len(profile.forms) < 2 or profile.holds_codes or is_key:
+        return None
+    (form, n_cells), *_ = profile.forms.most_common()
+    return form if form is not Kind.CATEGORY and 2 * n_cells > profile.forms.total() else None
 
 
 def _unit(profile: Profile) -> str | None:

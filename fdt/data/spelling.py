@@ -5,29 +5,27 @@ with. What is still open after that is refused where it matters.
 """
 
 from functools import cached_property
+from string import digits
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fdt.data.attributes import Layout
 from fdt.data.cells import Cells, cast_or_none, nulled, tidied, without
-from fdt.data.moments import leading_pairs
+from fdt.data.moments import dates_in_digits
 from fdt.data.numbers import Marks, decimal_votes, parse_numbers
-from fdt.data.raw import RawRows
+from fdt.data.raw import RawRows, shown
 from fdt.errors import FdtError
 
 GAP_SIGNS = ("?", "<null>", "\\N")
 # Gaps among numbers, dates and booleans. Among categories they may be real: NA is Namibia.
 GAP_WORDS = ("na", "n/a", "n.a.", "nan", "-nan", "nat", "<na>", "none", "null", "#n/a", "-", ".")
-_ALL_GAPS = sorted(
-    {"", "NaN", "NaT", *GAP_SIGNS}
-    | {case(word) for word in GAP_WORDS for case in (str.lower, str.upper, str.capitalize)}
-)
+_MYSQL_ZERO_DATES = ("0000-00-00", "0000-00-00 00:00:00")
+ALL_GAPS = {"", "NaN", "NaT", *GAP_SIGNS, *_MYSQL_ZERO_DATES} | {
+    case(word) for word in GAP_WORDS for case in (str.lower, str.upper, str.capitalize)
+}
 _USUAL_DECIMAL = {",": ".", ";": ","}
-
-
-def is_gap_word(text: str) -> bool:
-    return text in _ALL_GAPS
 
 
 class Spelling:
@@ -44,7 +42,7 @@ class Spelling:
     def values(self, cells: Cells) -> pa.Array:
         """The distinct values of a column that holds anything else, with nulls for gaps."""
         text = tidied(cells.distinct) if cells.verbatim else cells.distinct
-        return without(text, [*self._own_markers, *_ALL_GAPS])
+        return without(text, [*self._own_markers, *ALL_GAPS])
 
     def plain_numbers(self, cells: Cells, column: int) -> pa.Array | None:
         """The quick way to a column's numbers, open if it has only gaps and plain numbers."""
@@ -56,10 +54,10 @@ class Spelling:
     def numbers(self, values: pa.Array, column: int) -> tuple[pa.Array, pa.Array]:
         """The numbers that `values` spell, and which of them spell something else."""
         numbers = parse_numbers(values, self.marks(column))
-        return self._without_markers(numbers), pc.and_(values.is_valid(), numbers.is_null())
+        strays = pc.and_(values.is_valid(), numbers.is_null())
+        return self._without_markers(nulled(numbers, pc.is_nan(numbers))), strays
 
     def _without_markers(self, numbers: pa.Array) -> pa.Array:
-        numbers = nulled(numbers, pc.is_nan(numbers))
         return without(numbers, self.numeric_markers) if self.numeric_markers else numbers
 
     @property
@@ -115,26 +113,45 @@ class Spelling:
         if order is not None or doubtful is None:
             return order
         order, _ = self._shown_order(list(range(len(self.raw.columns))))
-        if order is None and self.stored.day_first is None:
+        if order is not None:
+            return order
+        # Dates with points start with the day nearly everywhere, whatever the set's own did.
+        has_points = doubtful.lstrip(digits).startswith(".")
+        if self.stored.day_first is None or (has_points and not self.stored.day_first):
             raise FdtError(
-                f"{self.raw.origin}, column {self.raw.columns[column]!r}: a date that starts "
-                f"{doubtful} could be day-first or month-first. Pass --day-first or --no-day-first."
+                f"{self._place(column)}: {shown(doubtful)} could be day-first or month-first. "
+                "Pass --day-first or --no-day-first."
             )
-        return self.stored.day_first if order is None else order
+        return self.stored.day_first
 
     def _shown_order(self, columns: list[int]) -> tuple[bool | None, str | None]:
         """The order that a number above 12 gives away, or else a date that could be either."""
         doubtful = None
         for chunk in self.raw.chunks:
-            for cells in (chunk.columns[column] for column in columns):
-                if cells.is_text and cells.plain_numbers is None:
-                    first, second = leading_pairs(self.values(cells))
-                    days_first, days_second = (first > 12).sum(), (second > 12).sum()
-                    if days_first != days_second:
-                        return bool(days_first > days_second), None
-                    if not doubtful and (differ := first != second).any():
-                        doubtful = f"{first[differ][0]:02}/{second[differ][0]:02}"
+            for column in columns:
+                cells = chunk.columns[column]
+                if not cells.is_text or cells.plain_numbers is not None:
+                    continue
+                dates, first, second, third = dates_in_digits(self.values(cells))
+                days_first, days_second = (first > 12).sum(), (second > 12).sum()
+                if days_first > days_second and _ends_in_days(first, third):
+                    raise FdtError(
+                        f"{self._place(column)}: {shown(dates[0])} could start with the year or "
+                        "the day. Write years with four digits, or pass --day-first."
+                    )
+                if days_first != days_second:
+                    return bool(days_first > days_second), None
+                if not doubtful and (differ := first != second).any():
+                    doubtful = dates[differ.argmax()].as_py()
         return None, doubtful
+
+    def _place(self, column: int) -> str:
+        return f"{self.raw.origin}, column {self.raw.columns[column]!r}"
+
+
+def _ends_in_days(first: np.ndarray, third: np.ndarray) -> bool:
+    """Whether dates such as 24-01-31 vary more at their end, as days do and years do not."""
+    return third.max() <= 31 and len(np.unique(third)) > len(np.unique(first)) + 1
 
 
 def _elected(points: int, commas: int) -> str | None:

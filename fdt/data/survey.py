@@ -92,8 +92,9 @@ def survey(train: RawRows, test: RawRows | None, roles: Roles) -> Survey:
     if roles.target is None:
         notes.append(f"The target is {layout.target.name!r}; --target names another.")
     notes += remarks.notes(layout, profiles, [a for a in attributes if a.role != role_of[a.name]])
+    inferred = {name for name in names if role_of[name] is Role.FEATURE and name not in stated}
     warnings = [
-        *remarks.warnings(layout, profiles, classes),
+        *remarks.warnings(layout, profiles, classes, inferred),
         *giveaways(sample, Spelling(train, layout)),
     ]
     return Survey(layout, notes, warnings)

@@ -41,6 +41,11 @@ SAVED_AGAIN = {
     "comments": "# one, two\n# three\n" + CLEAN,
     "empty rows": CLEAN.replace("no\n", "no\n\n  \n,,\n") + ",,\n,,\n",
     "totals": CLEAN + "Total,,\n",
+    "footnotes": CLEAN + "Total,,\n,,\nSource: our shop,,\nPrices in euros,,\n",
+    "joined files": CLEAN.replace("no\n", "no\n\ufeffsize,city,class\n"),
+    "ruled header": CLEAN.replace("class\n", "class\n----,----,-----\n"),
+    "aligned without quotes": CLEAN.replace(",", "   "),
+    "numpy's header": "# " + QUOTED.replace(",", " "),
     "no last line end": CLEAN.rstrip(),
     "separate accents": CLEAN.replace("ü", "u\u0308", 1),
     "no-break space": CLEAN.replace(" ", "\u00a0"),
@@ -94,6 +99,9 @@ def test_another_encoding_is_refused_until_it_is_named(saved, encoding):
         ("a,b,class\n1,2,x\n3,4,y,5\n5,6,y\n", "line 3: .* has 4 cells"),
         ("a b class\n1 2 x\n3 4\n5 6 y\n7 8 y\n", "line 3: .* has 2 cells"),
         ('a,b,class\n1,2,x\n3,4,"y\n5,6,y\n', "line 3: a quote is not closed"),
+        ('a,b,class\n1,"2,x\n3,4,y\n5,"6",y\n', "line 2: a quote is not closed"),
+        ("id,x\n1,5,a\n2,6,b\n", "line 2: .* has 3 cells"),
+        ("x class\n" + "1,5 a\n" * 9, "--delimiter"),
         (gzip.compress(CLEAN.encode() * 50)[:-20], "Cannot read"),
         (b"a,class\n" + b"1,x\n" * 100_000 + b"2,\xe9\n", "not UTF-8"),
         ("a,class\n1," + "x" * 3 * LONGEST_LINE, "over the limit"),
@@ -126,6 +134,7 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
         ("age,2019,2020,class\n7,3,1,a\n1,9,2,b\n", "age"),
         ("x,y,kind\n" + "x,y,e\nb,s,p\n" * 5, "x"),
         ("more,low,e\n" + "2,low,e\n4,high,p\nmore,low,p\n" * 5, "column1"),
+        ("low,3,a\n" + "1,4,a\n2,5,b\nhigh,5,b\n" * 5, "column1"),
         ("0,1,2,3\n7,3,1,0\n1,9,2,1\n", "0"),
     ],
 )
@@ -156,6 +165,23 @@ def test_awkward_headings_each_keep_their_data(saved):
 
 def test_the_row_numbers_that_pandas_writes_are_not_learned_from(saved):
     assert load(saved(",x,class\n0,1.5,a\n1,2.5,b\n")).kinds["row"] == "identifier"
+
+
+def test_r_writes_no_heading_above_its_row_numbers(saved):
+    loaded = load(saved('"x" "class"\n"1" 1.5 "a"\n"2" 2.5 "b"\n'))
+    assert loaded.rows == {"row": ["1", "2"], "x": [1.5, 2.5], "class": ["a", "b"]}
+
+
+@pytest.mark.parametrize(
+    ("line", "cells"), [("u|v,7,a\n", ["u|v", 7, "a"]), ("1,5;2,5;a\n", [1.5, 2.5, "a"])]
+)
+def test_of_two_delimiters_the_one_that_leaves_numbers_whole_is_taken(saved, line, cells):
+    assert [column[0] for column in load(saved(line * 5)).rows.values()] == cells
+
+
+def test_a_last_case_with_only_its_first_cell_is_no_footnote(saved):
+    rows = load(saved("city,x,class\nRome,1,a\nOslo,2,b\nNew York,,\n")).rows
+    assert rows["city"][-1] == "New York"
 
 
 def test_a_case_that_happens_to_say_total_is_kept(saved):

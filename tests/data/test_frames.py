@@ -1,6 +1,7 @@
 """Sources that have types: frames, streams, Parquet, JSON and workbooks."""
 
 import json
+import zipfile
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 
@@ -127,6 +128,45 @@ def test_a_workbook_s_table_is_found_among_notes_and_titles(tmp_path):
         load(path, sheet="new")
 
 
+def test_a_workbook_s_own_numbers_are_safe_from_decimal_commas_in_its_text(tmp_path):
+    rows = [["x", "y", "class"], [1.234, "1,5", "a"], ["n/a", "2,5", "b"]]
+    assert load(workbook(tmp_path / "rows.xlsx", data=rows)).rows["x"] == [1.234, None]
+
+
+def test_a_merged_cell_counts_in_each_of_its_rows(tmp_path):
+    rows = [[], [None, "x", "class"], [None, 1, "a"], [None, 2], [None, 3, "b"]]
+    path = workbook(tmp_path / "rows.xlsx", data=rows)
+    book = openpyxl.load_workbook(path)
+    book["data"].merge_cells("C3:C4")
+    book.save(path)
+    assert load(path).rows["class"] == ["a", "a", "b"]
+
+
+def test_an_opendocument_sheet(tmp_path):
+    space = "urn:oasis:names:tc:opendocument:xmlns"
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = (
+        f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>"
+        for row in ["xy", "1a"]
+    )
+    with zipfile.ZipFile(tmp_path / "rows.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml",
+            f'<office:document-content xmlns:office="{space}:office:1.0">'
+            f'<table:table table:name="data">{"".join(rows)}</table:table>'
+            "</office:document-content>",
+        )
+    assert load(tmp_path / "rows.ods").rows == {"x": [1], "y": ["a"]}
+
+
+def test_json_keys_beyond_64_bits_keep_their_digits(saved):
+    keys = [2**64 + 1, 2**64 + 2]
+    lines = "\n".join(json.dumps({"key": key, "x": 1, "class": "a"}) for key in keys)
+    assert load(saved(lines, "rows.jsonl"), id="key").rows["key"] == list(map(str, keys))
+
+
 def test_a_spreadsheet_error_is_named_by_its_row(tmp_path):
     rows = [[], ["x", "class"], [1, "a"], [2, "b"], ["#DIV/0!", "a"]]
     with pytest.raises(FdtError, match="row 5, column 'x': '#DIV/0!'"):
@@ -140,10 +180,11 @@ def test_a_spreadsheet_error_is_named_by_its_row(tmp_path):
         (b"PK\x03\x04 cut short", "Cannot read"),
         (b"\xd0\xcf\x11\xe0 cut short", "as a workbook"),
         (b'{"x": 1, "y": "a"}\n{"x": 2,\n', "line 2 is not valid JSON"),
+        (b'{"x": {"0": 1, "1": 2}, "y": {"0": "a", "1": "b"}}', "orient='records'"),
         (b'{"x": 1, "y": "a"}\n[1]\n', "not a JSON object"),
         (b'{"x": ' + b"[" * 200_000 + b"]" * 200_000 + b', "y": "a"}\n', "line 1"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_broken_file_is_refused(saved, content, message):
     with pytest.raises(FdtError, match=message):

@@ -61,6 +61,9 @@ def test_a_common_word_among_measurements_is_refused_too():
         ("paid", list(range(40)), "numeric"),
         ("shop_id", [1, 2] * 20, "numeric"),
         ("customerID", list(range(40)), "identifier"),
+        ("customer_no", list(range(40)), "identifier"),
+        ("account", [str(10**17 + row) for row in range(40)], "identifier"),
+        ("income", [*map(str, range(39)), "9" * 17], "numeric"),
         ("email", [f"user{row}@example.com" for row in range(40)], "identifier"),
         ("remark", [f"called back on day {row}" for row in range(40)], "text"),
         ("remark", ["short", "long" * 100] * 20, "text"),
@@ -126,6 +129,7 @@ def test_nothing_in_an_ignored_column_stops_a_load():
         ({"x": [None, None]}, {"target": "x"}, "target 'x' is empty"),
         ({"x": np.linspace(0, 1, 30)}, {"target": "x"}, "continuous"),
         ({"x": np.arange(1_000) % 300}, {"target": "x"}, "continuous"),
+        ({"x": [*(f"{row}.5" for row in range(30)), "unknown"]}, {"target": "x"}, "continuous"),
         ({"x": [f"c{row}" for row in range(1_001)]}, {"target": "x"}, "1,000 classes"),
     ],
 )
@@ -159,6 +163,9 @@ def test_only_columns_that_give_the_label_away_are_warned_of():
     [
         ({"x": ["1 kg", "2.5 kg", "3 kg"], "class": ["a"] * 3}, "unit 'kg'"),
         ({"order_date": [45_300, 45_301], "class": ["a"] * 2}, "serial dates"),
+        ({"date": [20240131, 20240201], "class": ["a"] * 2}, "dates without separators"),
+        ({"x": ["1", "2", "3", "<1"] * 3, "class": ["a"] * 12}, "row 4, column 'x': '<1' is not"),
+        ({"x": [1] * 20, "class": [f"name{row}" for row in range(20)]}, "its own label"),
         ({"x": [1, 2], "class": ["Yes", "yes"]}, "only in letter case"),
         (
             {"x": ["red", "red."], "class": ["a", "b"]},

@@ -23,6 +23,8 @@ SPELLED = {
     "2.5-": -2.5,
     "-$3": -3,
     "3,5 €": 3.5,
+    "$   3": 3,
+    "$ -": 0,
     "1.1%": 0.011,
     "\uff11\uff12": 12,
     "1,5E3": 1500,
@@ -73,8 +75,9 @@ def test_a_number_that_nothing_settles_is_refused_with_the_option(saved, content
 
 
 DATE_FORMATS = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%y", "%m/%d/%Y", "%d %b %Y", "%d-%b-%y"]
-DATE_FORMATS += ["%B %d, %Y", "%a, %d %B %Y", "%Y-%b-%d"]
+DATE_FORMATS += ["%B %d, %Y", "%a, %d %B %Y", "%Y-%b-%d", "%d. %m. %Y"]
 TIME_FORMATS = ["%H:%M:%S", "%I:%M:%S %p", "%H:%M:%S.%f", "%H:%M:%SZ", "%H:%M:%S+05:30"]
+TIME_FORMATS += ["%H:%M:%S,%f", "%H:%M:%S CEST"]
 
 
 @given(st.lists(st.datetimes(datetime(1969, 1, 1), datetime(2068, 12, 31)), min_size=1))
@@ -117,6 +120,21 @@ def test_scored_dates_follow_their_own_file_and_else_the_set():
     loaded = load(labelled(day=["31/01/2024", "03/04/2024"]))
     assert loaded.score(labelled(day=["01/02/2024"]))["day"] == [date(2024, 2, 1)]
     assert loaded.score(labelled(day=["01/02/2024", "1/31/2024"]))["day"][0] == date(2024, 1, 2)
+
+
+def test_dates_with_points_do_not_follow_a_set_that_starts_with_the_month():
+    with pytest.raises(FdtError, match=r"'01\.02\.2024' could be day-first"):
+        load(labelled(day=["01/31/2024"])).score(labelled(day=["01.02.2024"]))
+
+
+def test_a_short_year_in_front_is_not_taken_for_the_day():
+    with pytest.raises(FdtError, match="'24-01-01' could start with the year"):
+        load(labelled(day=[f"24-01-{day:02}" for day in range(1, 9)]))
+    assert load(labelled(day=["24-01-23", "25-01-24"])).rows["day"][0] == date(2023, 1, 24)
+
+
+def test_mysql_s_zero_date_is_a_gap():
+    assert load(labelled(day=["2024-01-31", "0000-00-00"])).rows["day"] == [date(2024, 1, 31), None]
 
 
 def test_a_date_that_does_not_exist_is_refused():

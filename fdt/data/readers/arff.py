@@ -101,11 +101,10 @@ def _unquoted(word: str) -> str:
 def _chunks(file: File, header: _Header) -> Generator[Chunk, None, None]:
     width = len(header.names)
     for lines in file.lines(header.n_lines):
-        content = lines.joined()
-        if b"%" in content:
+        if lines.contains("%"):
             lines = lines.replaced(_COMMENT, r"\1")
         lines = lines.trimmed()
-        is_quoted = any(sign in content for sign in (b"'", b'"', b"{"))
+        is_quoted = any(map(lines.contains, "'\"{"))
         if is_quoted and matching(lines.text, f"{_PLAIN_VALUE}(?:,{_PLAIN_VALUE})*").false_count:
             yield from _by_library(file, header, lines)
             continue

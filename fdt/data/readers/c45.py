@@ -45,8 +45,9 @@ def read(file: File, options: ReadOptions) -> RawRows:
     def chunks() -> Generator[Chunk, None, None]:
         for lines in _cases(file):
             cells = file.split(lines, ",", len(columns))
-            cells = [pc.ascii_trim_whitespace(column) for column in cells]
-            if _ESCAPED_COMMA.encode() in lines.joined():
+            if lines.contains(" "):
+                cells = [pc.ascii_trim_whitespace(column) for column in cells]
+            if lines.contains(_ESCAPED_COMMA):
                 cells = [pc.replace_substring(column, _ESCAPED_COMMA, ",") for column in cells]
             yield Chunk.of(cells, lines.numbers, verbatim=False)
 
@@ -88,10 +89,9 @@ def _declarations(file: File) -> list[tuple[str, Kind]]:
 def _cases(file: File) -> Iterator[Lines]:
     """The lines without comments, closing full stops and escapes."""
     for lines in file.lines():
-        content = lines.joined()
-        if b"|" in content:
+        if lines.contains("|"):
             lines = lines.replaced(r"(^|[^\\])\|.*", r"\1")
-        if b"\\" in content:
+        if lines.contains("\\"):
             lines = lines.replaced(r"\\,", _ESCAPED_COMMA).replaced(r"\\(.)", r"\1")
         yield Lines(pc.ascii_rtrim(lines.text, ". \t"), lines.numbers).trimmed()
 

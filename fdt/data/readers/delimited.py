@@ -12,9 +12,12 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
+from fdt.data.cells import tidied, utf8_of
 from fdt.data.limits import LONGEST_LINE, check_width
+from fdt.data.numbers import look_like_numbers
 from fdt.data.options import ReadOptions
 from fdt.data.raw import Chunk, RawRows, Replay, folded, rows_per_chunk
 from fdt.data.readers.files import BLOCK_BYTES, File
@@ -25,6 +28,7 @@ from fdt.errors import FdtError
 _DELIMITERS = "\t;|, "
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 _ONE_COLUMN = "\x1f"
+_WIDE_GAP = "  "  # parts the cells of an aligned table whose values hold single spaces
 _SINGLY_QUOTED = re.compile(r"(?m)(?:^|(?<=[,;\t| ]))'(?:[^'\n]|'')*+'(?=[,;\t| ]|$)")
 _WIDE = 100
 
@@ -37,8 +41,14 @@ class Dialect:
     quote: str = '"'
     escape: str | None = None
 
+    @property
+    def is_aligned(self) -> bool:
+        return self.delimiter in (" ", _WIDE_GAP)
+
     def rows(self, lines: Iterable[str], strict: bool = False) -> Iterator[tuple[int, list[str]]]:
         """Each row, after the number of the line on which it ends."""
+        if self.delimiter == _WIDE_GAP:
+            return enumerate((re.split(r"\s{2,}", line.strip()) for line in lines), 1)
         if self.delimiter == " ":
             lines = (line.replace("\t", " ").strip() for line in lines)
         reader = csv.reader(
@@ -96,17 +106,24 @@ def _dialect_of(file: File, options: ReadOptions, known: Sequence[str]) -> Diale
     text = file.opening
     if not given and folded(text.partition("\n")[0].strip('"')) in map(folded, known):
         return Dialect(_ONE_COLUMN)
-    dialects = [
-        Dialect(delimiter) for delimiter in given or _DELIMITERS if given or delimiter in text
-    ]
+    delimiters = [given] if given else [d for d in (*_DELIMITERS, _WIDE_GAP) if d in text]
+    dialects = [Dialect(delimiter) for delimiter in delimiters]
     if "'" in text and not re.search("[\"']", _SINGLY_QUOTED.sub("", text)):
         dialects = [replace(dialect, quote="'") for dialect in dialects]
     if '\\"' in text:
         dialects = [_with_escape_if_needed(dialect, file) for dialect in dialects]
     scores = {dialect: _regularity(dialect, file) for dialect in dialects}
-    if not given and max(scores.values(), default=0) == 0:
+    best = max(scores.values(), default=0)
+    if not (given or best):
         return Dialect(_ONE_COLUMN)
-    return max(scores, key=scores.__getitem__)
+    tied = [dialect for dialect in dialects if scores[dialect] == best]
+    return tied[0] if len(tied) == 1 else max(tied, key=partial(_characters_in_numbers, file))
+
+
+def _characters_in_numbers(file: File, dialect: Dialect) -> int:
+    """A wrong delimiter cuts numbers in two, or leaves them joined to their neighbours."""
+    cells = tidied(pa.array([c for _, row in dialect.opening_rows(file) for c in row], pa.string()))
+    return len(utf8_of(cells.filter(look_like_numbers(cells)))[0])
 
 
 def _with_escape_if_needed(dialect: Dialect, file: File) -> Dialect:
@@ -122,7 +139,7 @@ def _regularity(dialect: Dialect, file: File) -> float:
     lengths = [len(row) for _, row in dialect.opening_rows(file) if any(map(str.strip, row))]
     commonest = Counter(length for length in lengths if length > 1).most_common(1)
     share = commonest[0][1] / len(lengths) if commonest else 0
-    if dialect.delimiter == " ":
+    if dialect.is_aligned:
         return share - 0.25 if share > 0.5 else 0  # spaces come up in any text
     return share if share > 0.2 else 0
 
@@ -140,14 +157,27 @@ class _Body:
     def _suits_arrow(self) -> bool:
         """Arrow takes a quote after a space as part of the value."""
         delimiter, quote = self.dialect.delimiter, self.dialect.quote
-        return delimiter != " " and f"{delimiter} {quote}" not in self.file.opening
+        return not self.dialect.is_aligned and f"{delimiter} {quote}" not in self.file.opening
 
     def chunks(self) -> Iterator[Chunk]:
-        if self._suits_arrow:
-            return self._by_arrow()
-        if self.dialect.quote not in self.file.opening:
-            return self._by_splitting()
-        return self._by_python()
+        if self.dialect.delimiter == " " and self.dialect.quote not in self.file.opening:
+            yield from self._by_splitting()
+            return
+        is_doubtful = False
+        for chunk in self._by_arrow() if self._suits_arrow else self._by_python():
+            is_doubtful = is_doubtful or self._may_hide_rows(chunk)
+            yield chunk
+        if is_doubtful:
+            self._refuse_faulty_row(strict=True)
+
+    def _may_hide_rows(self, chunk: Chunk) -> bool:
+        """A quote that is left open takes the lines below into its cell, up to the next quote."""
+        return "\n" in str(chunk.columns[-1].values[-1]) or any(
+            pc.max(pc.count_substring(cells.values, self.dialect.delimiter)).as_py()
+            >= self.table.width - 1
+            for cells in chunk.columns
+            if cells.contains("\n")
+        )
 
     def locate(self, record: int) -> str:
         """Arrow does not count lines, so they are counted when a message needs one."""
@@ -190,21 +220,19 @@ class _Body:
             yield Chunk.of(columns, lines.numbers, verbatim=False)
 
     def _by_arrow(self) -> Iterator[Chunk]:
-        first, last_cell = 0, None
+        first = 0
         with self.file.reading(), self.file.stream() as stream:
             try:
                 for batch in filter(len, self._arrow_batches(stream)):
                     records = np.arange(first, first + len(batch))
                     yield Chunk.of(batch.columns, records, verbatim=False)
-                    first, last_cell = first + len(batch), batch.columns[-1][-1].as_py()
+                    first += len(batch)
             except pa.ArrowInvalid as error:
                 self._refuse_faulty_row()  # Python's reader can name the line
                 if "straddl" in str(error):
                     raise self.file.long_line() from error
                 if next(self._rows(), None):  # Arrow also objects to a table with no rows
                     raise
-        if "\n" in (last_cell or ""):  # an open quote takes the rest of the file as one cell
-            self._refuse_faulty_row(strict=True)
 
     def _arrow_batches(self, stream: pa.NativeFile) -> pa.RecordBatchReader:
         names = [str(index) for index in range(self.table.width)]

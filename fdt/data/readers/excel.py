@@ -1,6 +1,7 @@
 """Workbooks: xlsx, xlsm, xlsb, xls and ods. A sheet is held in memory while it is read."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
+    MergedCellsNotSupported,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
@@ -34,6 +36,8 @@ def read(file: File, options: ReadOptions) -> RawRows:
             f"Cannot read {file.origin} as a workbook ({error}). Save it again, with no password."
         ) from error
     rows = sheet.to_python(preserve_errors=True, empty_as_none=True)
+    with suppress(MergedCellsNotSupported):  # as in OpenDocument
+        _fill_merged_cells(rows, sheet)
     opening = [["" if cell is None else spell(cell) for cell in row] for row in rows[:SAMPLED_ROWS]]
     if not any(cell.strip() for row in opening for cell in row):
         raise FdtError(
@@ -66,7 +70,7 @@ def _chosen_sheet(
 ) -> tuple[CalamineSheet, list[str]]:
     """The sheet that the user named, or else the first that has room for a table."""
     names = workbook.sheet_names
-    open_sheet = partial(workbook.get_sheet_by_name, load_merged_cells=False)
+    open_sheet = partial(_open_sheet, workbook)
     if wanted is not None:
         by_key = {str(position): name for position, name in enumerate(names, 1)}
         by_key |= {name.casefold(): name for name in names}
@@ -83,6 +87,22 @@ def _chosen_sheet(
     others = [name for name in visible if name != sheet.name]
     note = f"Read sheet {sheet.name!r} of {origin}; --sheet picks another: {listed(others)}."
     return sheet, [note] if others else []
+
+
+def _open_sheet(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return workbook.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return workbook.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _fill_merged_cells(rows: list[list[Any]], sheet: CalamineSheet) -> None:
+    """A cell that is merged down a column shows its value in each row, but stores it once."""
+    top, left = sheet.start or (0, 0)
+    for (first, column), (last, _) in sheet.merged_cell_ranges:
+        if first >= top and 0 <= column - left < sheet.width:
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
 
 
 def _chunks(rows: Sequence[Sequence[Any]], first_row: int) -> Iterator[Chunk]:

@@ -21,7 +21,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fdt.data.cells import flags, utf8_of
+from fdt.data.cells import contains, flags
 from fdt.data.limits import LONGEST_LINE
 from fdt.data.raw import shown
 from fdt.errors import FdtError
@@ -40,9 +40,8 @@ class Lines:
     text: pa.Array
     numbers: np.ndarray  # from 1
 
-    def joined(self) -> bytes:
-        """All the text, with nothing between the lines."""
-        return utf8_of(self.text)[0].tobytes()
+    def contains(self, character: str) -> bool:
+        return contains(self.text, character)
 
     def replaced(self, pattern: str, replacement: str) -> "Lines":
         return Lines(pc.replace_substring_regex(self.text, pattern, replacement), self.numbers)
@@ -97,8 +96,8 @@ class File:
 
     def wrong_encoding(self) -> FdtError:
         return FdtError(
-            f"{self.origin} is not {self.encoding.upper()} text. Save it as UTF-8, or name its "
-            "encoding, such as --encoding cp1252 or --encoding utf-16."
+            f"{self.origin} is not {self.encoding.upper()} text, a workbook or Parquet. If it is "
+            "text, name its encoding, such as --encoding cp1252 or --encoding utf-16."
         )
 
     @cached_property
@@ -143,6 +142,11 @@ class File:
 
     def ragged(self, line: int, n_cells: int, width: int, text: str) -> FdtError:
         cells = "1 cell" if n_cells == 1 else f"{n_cells} cells"
+        if width == 1:
+            return FdtError(
+                f"{self.origin}, line {line}: {shown(text)} has {cells} under a header of one. "
+                "Pass --delimiter to say what parts the cells."
+            )
         return FdtError(
             f"{self.origin}, line {line}: {shown(text)} has {cells} where the table has {width} "
             "columns. Correct or remove the line."

@@ -11,10 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fdt.data.cells import flags, matching, tidied
+from fdt.data.kinds import names_a_key
 from fdt.data.moments import look_like_dates, look_like_times
 from fdt.data.numbers import look_like_numbers
 from fdt.data.raw import Chunk, are_made_up, folded, made_up_name, unique_names
-from fdt.data.spelling import is_gap_word
+from fdt.data.spelling import ALL_GAPS
 from fdt.errors import FdtError
 
 SAMPLED_ROWS = 300
@@ -23,6 +24,7 @@ MOST_TITLE_ROWS = 40
 ENOUGH_ROWS = 10  # to tell which words recur
 
 _NAMES_OF_LABELS = ("class", "label", "target")
+_RULER = re.compile(r"(?=.*---)[-+:| ]+")  # as database clients draw under a header
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt):?")
 
 
@@ -62,23 +64,40 @@ def find_table(rows: Sequence[Sequence[str]], header: bool | None, known: Sequen
     at = None if header is False else grid.header_row(known)
     start = grid.first_row if at is None else at
     has_header = at is not None or bool(header)
-    width = len(rows[start])
-    below = [rows[index] for index in grid.filled if index > start]
+    body = start + has_header
+    if has_header and body < len(rows) and _RULER.fullmatch(" ".join(rows[body])):
+        body += 1
+    below = [rows[index] for index in grid.filled if index >= max(body, start + 1)]
+    top = _lined_up(rows[start], below) if has_header else rows[start]
+    width = len(top)
     if below and all(len(row) == width + 1 and not row[-1].strip() for row in below):
         width += 1  # every row but the header ends in a separator
-    table = [[*row, *[""] * (width - len(row))] for row in (rows[start], *below)]
+    table = [[*row, *[""] * (width - len(row))] for row in (top, *below)]
     used = [index for index in range(width) if any(row[index].strip() for row in table)]
     if has_header:
         kept = range(used[0], used[-1] + 1)
     else:  # an empty column may be one with gaps, unless a closing separator explains it
         kept = range(width - (used[-1] < width - 1 and len(known) not in (width, width + 1)))
     return Table(
-        body=start + has_header,
+        body=body,
         width=width,
         headings=table[0] if has_header else None,
         n_titles=grid.filled.index(start),
         unused=frozenset(range(width)) - frozenset(kept),
     )
+
+
+def _lined_up(header: Sequence[str], below: Sequence[Sequence[str]]) -> Sequence[str]:
+    """R and pandas write no cell above their row numbers, and numpy starts its header with #."""
+    widths = set(map(len, below))
+    if widths == {len(header) - 1} and header[0] == "#":
+        return header[1:]
+    if widths != {len(header) + 1} or len(below) < 2 or names_a_key(header[0]):
+        return header
+    are_numbered = any(
+        all(row[0] == str(number) for number, row in enumerate(below, first)) for first in (0, 1)
+    )
+    return ["", *header] if are_numbered and any(row[-1].strip() for row in below) else header
 
 
 class _Grid:
@@ -96,7 +115,9 @@ class _Grid:
         shaped = pc.or_(shaped, pc.or_(look_like_dates(text), look_like_times(text)))
         self.text = np.array(text.to_pylist(), object).reshape(len(self.rows), -1)
         self.is_value = flags(shaped).reshape(self.text.shape)
-        self.is_word = ~self.is_value & ~np.vectorize(is_gap_word, [bool])(self.text)
+        self.is_word = ~self.is_value & ~flags(pc.is_in(text, pa.array(ALL_GAPS))).reshape(
+            self.text.shape
+        )
         data = slice(min(len(self.rows) // 2, MOST_TITLE_ROWS), None)
         n_values, n_words = self.is_value[data].sum(axis=0), self.is_word[data].sum(axis=0)
         self.holds_values = n_values >= np.maximum(n_words, 1)
@@ -141,13 +162,14 @@ class _Grid:
             below = below[differs]  # files that were joined repeat their header
         is_new = self.is_word[row] & (below != cells).all(axis=0)
         n_over_values = (is_new & self.holds_values).sum()
-        if n_over_values >= max(self.is_value[row, self.holds_values].sum(), 1):
+        n_values = self.is_value[row, self.holds_values].sum()
+        n_recurring = (self.is_word[row] & ~is_new).sum()
+        if n_over_values >= (n_values + n_recurring if n_values else 1):
             return True
         if is_new[-1] and cells[-1].lower() in _NAMES_OF_LABELS:
             return True
         repeats = np.array([2 * len(set(column)) <= len(below) for column in below.T])
         n_new = (is_new & repeats).sum()
-        n_recurring = (self.is_word[row] & ~is_new).sum()
         series = [cell.zfill(20) for cell in cells[self.is_value[row]]]
         if not series:
             return n_recurring <= 2 * n_new and (n_new > 0 or not self.holds_values.any())
@@ -162,10 +184,18 @@ class _Grid:
 def body_of(
     chunks: Iterable[Chunk], table: Table, notes: list[str], origin: str
 ) -> Generator[Chunk, None, None]:
-    """The table's own columns, without a closing row of totals or the empty rows that pad it."""
+    """The table's own columns and rows: no repeated header, totals, footnotes or padding."""
+
+    def report(skipped: str) -> None:
+        if (note := f"Skipped {skipped} in {origin}.") not in notes:
+            notes.append(note)
+
     last: Chunk | None = None  # the latest chunk with content
     padding: list[Chunk] = []
     for chunk in chunks:
+        if len(repeats := _repeated_headers(chunk, table)):
+            report("the rows that repeat the header")
+            chunk = chunk.take(np.delete(np.arange(len(chunk)), repeats))
         chunk = _used_columns(chunk, table, origin)
         if len(chunk.filled):
             yield from [last, *padding] if last else padding
@@ -175,14 +205,41 @@ def body_of(
     if last is None:
         yield from padding
         return
+    if (footnotes := _start_of_footnotes(last)) is not None:
+        report("the notes under the table")
+        last = last.take(np.arange(last.filled[last.filled < footnotes][-1] + 1))
     end = last.filled[-1] + 1
     if _is_total(last, end - 1):
-        note = f"Skipped the row of totals that ends {origin}."
-        notes += [] if note in notes else [note]
+        report("the closing row of totals")
         end = last.filled[-2] + 1
     elif len(last) - end == 1 and not padding:
         end += 1  # one empty row is as likely a case with every value missing
     yield last if end == len(last) else last.take(np.arange(end))
+
+
+def _repeated_headers(chunk: Chunk, table: Table) -> np.ndarray:
+    """The rows where one file was joined to another."""
+    if table.headings is None:
+        return np.empty(0, int)
+    is_header = np.ones(len(chunk), bool)
+    headings = tidied(pa.array(table.headings)).to_pylist()
+    named = [pair for pair in zip(chunk.columns, headings, strict=True) if pair[1]]
+    for cells, heading in reversed(named):
+        is_header &= flags(cells.spread(pc.equal(cells.distinct, heading)))
+        if not is_header.any():
+            break
+    return np.flatnonzero(is_header & (len(named) > 1))
+
+
+def _start_of_footnotes(chunk: Chunk) -> int | None:
+    """The first of the closing rows that stand apart, each with some words in its first cell."""
+    breaks = np.flatnonzero(np.diff(chunk.filled) > 1)
+    if not len(breaks) or len(chunk.columns) < 3:
+        return None
+    rows = chunk.filled[breaks[-1] + 1 :]
+    first, *others = (cells.text for cells in chunk.take(rows).columns)
+    are_words = flags(matching(first, r"(?s).*\pL.* .*\pL.*")).all()
+    return rows[0] if are_words and all(text.null_count == len(rows) for text in others) else None
 
 
 def _used_columns(chunk: Chunk, table: Table, origin: str) -> Chunk:

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.json
 
-from fdt.data.cells import array_of
+from fdt.data.cells import array_of, utf8_of
 from fdt.data.limits import LARGEST_JSON_ARRAY, check_width
 from fdt.data.options import ReadOptions
 from fdt.data.raw import Chunk, RawRows, Replay, unique_names
@@ -35,6 +36,11 @@ def read(file: File, options: ReadOptions) -> RawRows:
     for block in blocks:
         fields |= dict.fromkeys(block.table.column_names)
         check_width(file.origin, len(fields))
+    if (first := blocks.first) and len(first.records) == 1 and _is_all_nested(first.table):
+        raise FdtError(
+            f"{file.origin} is one JSON object of lists or objects. Write an object for each row, "
+            "as pandas does with orient='records'."
+        )
 
     def chunks() -> Generator[Chunk, None, None]:
         for block in blocks:
@@ -52,6 +58,10 @@ def read(file: File, options: ReadOptions) -> RawRows:
     )
 
 
+def _is_all_nested(table: pa.Table) -> bool:
+    return table.num_columns > 0 and all(map(pa.types.is_nested, table.schema.types))
+
+
 def _lines(file: File) -> Generator[_Block, None, None]:
     for lines in file.lines():
         lines = lines.trimmed()
@@ -64,7 +74,7 @@ def _lines(file: File) -> Generator[_Block, None, None]:
 
 def _by_arrow(lines: Lines) -> pa.Table | None:
     """None where Arrow gives up, as it does on a field that mixes numbers and words."""
-    content = pa.py_buffer(lines.joined())
+    content = pa.py_buffer(utf8_of(lines.text)[0])
     whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(content) + 1)
     with suppress(pa.ArrowInvalid):
         table = pyarrow.json.read_json(content, whole)
@@ -76,9 +86,14 @@ def _by_arrow(lines: Lines) -> pa.Table | None:
             ]
             as_text = pyarrow.json.ParseOptions(explicit_schema=pa.schema(fields))
             table = pyarrow.json.read_json(content, whole, as_text)
-        if len(table) == len(lines.numbers):
+        if len(table) == len(lines.numbers) and not any(map(_may_be_rounded, table.columns)):
             return table
     return None
+
+
+def _may_be_rounded(values: pa.ChunkedArray) -> bool:
+    """Arrow reads whole numbers beyond 64 bits as doubles, which would merge long keys."""
+    return pa.types.is_floating(values.type) and (pc.max(values).as_py() or 0) >= 2**63
 
 
 def _array(file: File) -> Generator[_Block, None, None]:
