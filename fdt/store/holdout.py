@@ -1,6 +1,6 @@
 """Which of a source's rows are kept aside as the test set."""
 
-import math
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
@@ -94,9 +94,7 @@ class Dealer:
         """What was dealt before: each side's keys as sorted hashes, and the rows of each class."""
         self._holdout = holdout
         self._train_keys, self._test_keys = train_keys, test_keys
-        # Per class, the fraction of a row still due to the test. It keeps small appends fair.
-        dues = {label: rows * holdout.share for label, rows in (class_rows or {}).items()}
-        self._owed = {label: due - _rounded(due) for label, due in dues.items()}
+        self._dealt = Counter(class_rows)  # counting on from these keeps small appends fair
 
     def goes_to_test(self, keys: np.ndarray, labels: pa.Array, ranked: pa.Array) -> np.ndarray:
         """`keys` are hashes, and `ranked` holds the holdout's time or group if it has one."""
@@ -114,17 +112,13 @@ class Dealer:
         sizes = np.bincount(codes, minlength=len(classes.dictionary))
         quotas = np.empty_like(sizes)
         for code, label in enumerate(classes.dictionary.to_pylist()):
-            due = self._owed.get(label, 0.0) + sizes[code] * self._holdout.share
+            before, share = self._dealt[label], self._holdout.share
+            self._dealt[label] += int(sizes[code])
+            due = round(self._dealt[label] * share) - round(before * share)
             # A class's first rows never all go to the test, or training would not know the class.
-            quotas[code] = np.clip(_rounded(due), 0, sizes[code] - (label not in self._owed))
-            self._owed[label] = due - quotas[code]
+            quotas[code] = min(due, sizes[code] - (before == 0))
         order = np.lexsort((unit_draws(keys, self._holdout.seed), codes))
         place_in_class = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
         chosen = np.empty(len(order), bool)
         chosen[order] = place_in_class < np.repeat(quotas, sizes)
         return chosen
-
-
-def _rounded(rows: float) -> int:
-    """Halves go up. Rounding them to even would depend on how many rows came before."""
-    return math.floor(rows + 0.5 + 1e-9)
