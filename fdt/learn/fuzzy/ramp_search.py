@@ -19,7 +19,7 @@ from fdt.learn.fuzzy.survey import Survey
 RIDGE = 0.01
 _EMPTY = 1e-9
 # Wide ramps are tried this many half-widths apart. Tuning finds the place in between.
-_STRIDE = 0.12
+_STRIDE = 0.25
 _NARROW = 0.3
 _TAIL = 0.04
 _MOST_CANDIDATES = 3 * MOST_BINS
