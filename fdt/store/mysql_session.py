@@ -55,6 +55,8 @@ class MySQLSession(Session):
         self.run(
             # A view keeps the collation that its literals were written under.
             f"SET NAMES utf8mb4 COLLATE {self._collation}, "
+            # MySQL's greeting claims autocommit even where it is off, and PyMySQL believes it.
+            "SESSION autocommit = 1, "
             "SESSION sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES'), "
             f"SESSION lock_wait_timeout = {READER_WAIT_SECONDS}, SESSION net_write_timeout = 3600"
         )
