@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fdt.data.encoding import LARGEST_NUMBER
 from fdt.data.features import Feature
 from fdt.learn.crisp import Questions, join, short_numbers
 from fdt.learn.source import Batch
@@ -93,7 +94,8 @@ def ask(features: Sequence[Feature], rows: Batch, layout: Layout) -> tuple[Quest
         parts = [(cuts, False, left)]
         if has_gaps:
             gaps = layout.mask(~known)
-            parts += [(values[-1:], False, ~gaps[None]), (cuts, True, left | gaps)]
+            is_known = (np.array([LARGEST_NUMBER]), False, ~gaps[None])
+            parts += [is_known, (cuts, True, left | gaps)]
         asked.append(join([_questions(index, False, cuts, side) for cuts, side, _ in parts]))
         answers += [left for *_, left in parts]
 

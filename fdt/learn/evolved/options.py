@@ -32,4 +32,4 @@ class EvolvedOptions(Options):
     trees: int = option(1, "How many of the best trees vote.", low=1, high=10_000)
 
     def describe(self) -> str:
-        return "evolved tree" if self.trees == 1 else f"vote of {self.trees} evolved trees"
+        return "evolved tree" if self.trees == 1 else f"vote of up to {self.trees} evolved trees"

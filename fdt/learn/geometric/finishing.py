@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fdt.data.encoding import LARGEST_NUMBER
 from fdt.data.features import Feature
 from fdt.kernels import kernel
 from fdt.learn.geometric.growing import Tree
@@ -32,9 +33,6 @@ def model_of(tree: Tree, rows: Rows, features: Sequence[Feature], classes: Seque
     is_table = np.isin(splits.feature[divided], np.flatnonzero(rows.n_categories))
     bounds = np.searchsorted(tree.addend_node, np.arange(len(weight) + 1))
     cuts = _place_cuts(rows, tree._replace(addends=addends), nodes, bounds)
-    # Where only gaps go right, every value that training saw goes left.
-    beyond = np.flatnonzero(np.isinf(cuts))
-    cuts[beyond] = np.fmax.reduce(rows.columns, axis=1)[splits.feature[divided[beyond]]]
     set_ramps(nodes, left[~is_table], cuts[~is_table], cuts[~is_table])
     members = _list_categories(rows, tree, nodes, heavier[is_table])
     planes = Planes(
@@ -93,8 +91,8 @@ def _place_cuts(rows: Rows, tree: Tree, nodes: Nodes, bounds: np.ndarray) -> np.
                 low = max(low, x)
             else:
                 high = min(high, x)
-        if high == np.inf:
-            cuts[s] = np.inf
+        if high == np.inf:  # only gaps go right
+            cuts[s] = LARGEST_NUMBER
         elif rows.n_categories[nodes.feature[node]] == 0:
             cuts[s] = cut_between(low, high)
     return cuts

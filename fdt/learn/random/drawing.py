@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fdt.data.encoding import LARGEST_NUMBER
 from fdt.kernels import kernel
 from fdt.learn.crisp import Tree, bare_leaves, short_numbers
 
@@ -79,7 +80,8 @@ def _draw(
                     cut = column[own[int(random.random() * len(own))]]
             else:
                 cut = low + random.random() * (high - low)
-                cut = cut if cut < high else low
+                if cut >= high:  # with one value, ask only whether it is known
+                    cut = low if low < high else LARGEST_NUMBER
                 gap_left = n_gaps > 0 and low < high and random.random() < 0.5
             n_left, below, above = _partition(own, column, equals, cut, gap_left, sorted_out)
             middle = start + n_left

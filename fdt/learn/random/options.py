@@ -12,7 +12,7 @@ RULES_PER_TREE = 1400
 @dataclass(eq=False, repr=False, kw_only=True)
 class RandomOptions(Options):
     trees: int = option(30, "How many trees to draw.", low=1, high=1000)
-    max_depth: int | None = option(24, "The most conditions on a path.", low=1)
+    max_depth: int | None = option(24, "The most splits on a path from the root.", low=1)
     half_depth: bool = option(
         False, "Stop at a depth of half the number of columns, as the classic form does."
     )
@@ -39,7 +39,7 @@ class RandomOptions(Options):
             raise FdtError("max_rules is met by pruning. Turn prune on, or leave max_rules out.")
         if self.max_rules < self.trees:
             raise FdtError(
-                f"{self.trees} trees need more than {self.max_rules} rules. "
+                f"{self.trees} trees need at least {self.trees} rules, not {self.max_rules}. "
                 "Raise max_rules or lower trees."
             )
 

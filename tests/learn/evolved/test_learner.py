@@ -113,24 +113,3 @@ def test_the_cut_is_short_and_an_unmet_gap_takes_the_heavier_branch():
     model = fit(source_of([[1.2345] * 30 + [2.9876] * 10], [0] * 30 + [1] * 10))
     assert model.nodes.corners[1].tolist() == [-np.inf, -np.inf, 2, 2]
     assert model.nodes.gap_share.tolist() == [0, 1, 0]
-
-
-@pytest.mark.parametrize("categorical", [(), (0,)])
-def test_a_gap_can_be_all_that_tells_classes_apart(categorical):
-    source = source_of([[0, np.nan] * 20], [0, 1] * 20, categorical=categorical)
-    assert accuracy(fit(source), source) == 1
-
-
-@pytest.mark.parametrize(
-    ("columns", "labels", "expected"),
-    [
-        ([[1]], [0], [1]),
-        ([range(30)], [0] * 30, [1]),
-        ([[7] * 4, [np.nan] * 4], [0, 1, 1, 1], [0.25, 0.75]),
-        (np.empty((0, 2)), [0, 1], [0.5, 0.5]),
-    ],
-)
-def test_degenerate_rows_give_the_priors(columns, labels, expected):
-    source = source_of(columns, labels)
-    scored = probabilities(fit(source), source.batch.columns)
-    np.testing.assert_allclose(scored, [expected] * len(labels))

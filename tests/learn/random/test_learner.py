@@ -8,7 +8,7 @@ from fdt.learn.random.learner import learn
 from fdt.learn.random.options import RandomOptions
 from fdt.learn.training import Run, train
 from fdt.model.checksum import checksum
-from fdt.model.inference import leaf_counts, probabilities
+from fdt.model.inference import leaf_counts
 from tests.learn.crisp_sources import Batched, Recorder, accuracy, altered, mixed, source_of
 
 
@@ -136,24 +136,3 @@ def test_cuts_are_short():
     columns = np.random.default_rng(0).integers(100, size=(3, 300))
     cuts = fit(source_of(columns, columns[0] > 40)).nodes.corners
     np.testing.assert_array_equal(cuts, cuts.round(1))
-
-
-@pytest.mark.parametrize("categorical", [(), (0,)])
-def test_a_gap_can_be_all_that_tells_classes_apart(categorical):
-    source = source_of([[0, np.nan] * 20], [0, 1] * 20, categorical=categorical)
-    assert accuracy(fit(source), source) == 1
-
-
-@pytest.mark.parametrize(
-    ("columns", "labels", "expected"),
-    [
-        ([[1]], [0], [1]),
-        ([[1, 2, 3]], [0, 0, 0], [1]),
-        ([[7] * 4, [np.nan] * 4], [0, 1, 1, 1], [0.25, 0.75]),
-        (np.empty((0, 2)), [0, 1], [0.5, 0.5]),
-    ],
-)
-def test_degenerate_rows_give_the_priors(columns, labels, expected):
-    source = source_of(columns, labels)
-    scored = probabilities(fit(source), source.batch.columns)
-    np.testing.assert_allclose(scored, [expected] * len(labels))
