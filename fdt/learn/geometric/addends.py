@@ -3,7 +3,7 @@
 import numpy as np
 
 from fdt.kernels import kernel
-from fdt.learn.geometric.columns import PRIOR_ROWS, tally
+from fdt.learn.geometric.columns import PRIOR_ROWS, Tally, tally
 from fdt.learn.geometric.rows import Rows, Subset
 from fdt.model.model import NO_CATEGORY
 
@@ -51,7 +51,8 @@ def standardise(
             break
         column, line = rows.columns[feature], block[size]
         if rows.n_categories[feature]:
-            last += _category_effects(column, sample, addends[first:], line, place_of)
+            tallied = tally(column, sample, place_of)
+            last += _category_effects(column, sample, tallied, addends[first:], line)
         else:
             addends[first].category, addends[first].weight = NO_CATEGORY, 1.0
             last += 1
@@ -97,17 +98,13 @@ def _to_unit_scale(line: np.ndarray, sample: Subset) -> tuple[float, float]:
 
 @kernel
 def _category_effects(
-    column: np.ndarray,
-    sample: Subset,
-    addends: np.ndarray,
-    line: np.ndarray,
-    place_of: np.ndarray,
+    column: np.ndarray, sample: Subset, tallied: Tally, addends: np.ndarray, line: np.ndarray
 ) -> int:
     """Turn categories into numbers: how far their mix of classes is from the commonest one's.
 
     Only a category that differs by more than chance gets an addend. Returns how many do.
     """
-    places, _, weights, scores = tally(column, sample, place_of)
+    places, _, weights, scores = tallied
     codes = np.empty(len(weights))
     for i in range(len(places)):
         codes[places[i]] = column[sample.indices[i]]

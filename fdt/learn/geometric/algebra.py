@@ -9,10 +9,13 @@ _POWER_STEPS = 8
 
 
 @fast_kernel
-def inverse_of(matrix: np.ndarray) -> np.ndarray:
-    """Gauss-Jordan elimination. The matrix is positive definite, so it needs no pivoting."""
-    size = len(matrix)
-    inverse = matrix.copy()
+def inverse_of_sum(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Gauss-Jordan elimination. The sum is positive definite, so it needs no pivoting."""
+    size = len(first)
+    inverse = np.empty((size, size))
+    for i in range(size):
+        for j in range(size):
+            inverse[i, j] = first[i, j] + second[i, j]
     for k in range(size):
         pivot = 1.0 / inverse[k, k]
         inverse[k, k] = 1.0

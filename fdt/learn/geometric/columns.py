@@ -1,5 +1,7 @@
 """Splits on one column: a cut of a number, or two sets of categories."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fdt.kernels import kernel
@@ -12,12 +14,21 @@ from fdt.learn.geometric.splits import Splits
 PRIOR_ROWS = 2.0
 
 
+class Tally(NamedTuple):
+    """The categories of a node, each at a place of its own. A gap counts as one more."""
+
+    places: np.ndarray  # per row
+    bins: np.ndarray  # (places, classes): weight
+    weights: np.ndarray  # per place, with PRIOR_ROWS added
+    scores: np.ndarray  # per place; they order the categories by their mix of classes
+
+
 @kernel
 def split_on_columns(
     rows: Rows, splits: Splits, merits: np.ndarray, goes_right: np.ndarray
 ) -> None:
     """Give each node its best split on one column, and `merits` every column's net gain."""
-    place_of = np.full(rows.most_categories + 1, -1)
+    place_of = np.zeros(rows.most_categories + 1, np.int64)
     left, right = np.empty(rows.n_classes), np.empty(rows.n_classes)
     for s in range(len(splits.start)):
         start, stop = splits.start[s], splits.stop[s]
@@ -65,35 +76,29 @@ def split_on_columns(
 
 
 @kernel
-def tally(
-    column: np.ndarray, node: Subset, place_of: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's place among the node's categories; per place, class weights, weight and score.
-
-    Scores order the categories by their mix of classes. A gap counts as one more category.
-    `place_of` is scratch space that holds -1 throughout, so the work does not grow with its size.
-    """
+def tally(column: np.ndarray, node: Subset, place_of: np.ndarray) -> Tally:
+    """`place_of` is scratch space, zero before and after, so work does not grow with its size."""
     places, codes = np.empty(len(node.indices), np.uint32), np.empty(len(node.indices), np.uint32)
     n_places = 0
     for i in range(len(places)):
         value = column[node.indices[i]]
         code = np.uint32(0.0 if np.isnan(value) else value + 1)
-        if place_of[code] < 0:
-            place_of[code], codes[n_places] = n_places, code
+        if place_of[code] == 0:
+            place_of[code], codes[n_places] = n_places + 1, code
             n_places += 1
-        places[i] = place_of[code]
+        places[i] = place_of[code] - 1
     bins = np.zeros((n_places, len(node.totals)))
     for i in range(len(places)):
         bins[places[i], node.labels[i]] += node.weights[i]
     weights, surpluses = np.zeros(n_places), np.empty(bins.shape)
     for place in range(n_places):
-        place_of[codes[place]] = -1
+        place_of[codes[place]] = 0
         for k in range(len(node.totals)):
             weights[place] += bins[place, k]
         for k in range(len(node.totals)):
             surpluses[place, k] = bins[place, k] - weights[place] * node.totals[k] / node.total
         weights[place] += PRIOR_ROWS
-    return places, bins, weights, principal_scores(surpluses, weights)
+    return Tally(places, bins, weights, principal_scores(surpluses, weights))
 
 
 @kernel

@@ -3,23 +3,20 @@
 import numpy as np
 
 from fdt.kernels import kernel
-from fdt.learn.geometric.algebra import inverse_of
 from fdt.learn.geometric.clustering import (
     FIRST_BISECTOR,
     PARALLEL,
     SECOND_BISECTOR,
-    candidate_planes,
     drop_weakest,
-    group_moments,
     project,
 )
 from fdt.learn.geometric.gini import NO_GAIN, TIED, cut_values
 from fdt.learn.geometric.rows import Subset
 
-# The ridge is this, plus the number of columns per row.
-_LEAST_RIDGE = 0.001
 # What an addend must earn, in chance gains, to stay in its plane.
 _COST_TO_STAY = 0.5
+# Among many rows every column beats chance, so each row that the plane leaves mixed adds this.
+_COST_PER_MIXED_ROW = 0.002
 # With more columns than this, adjusting a plane to its rows mostly fits their noise.
 _MOST_COLUMNS_TO_SWIVEL = 3
 _SWIVEL_STEPS = (0.4, 0.2, 0.1, 0.05)
@@ -31,17 +28,10 @@ _THINNEST_WEDGE = 0.08
 
 @kernel
 def choose_plane(
-    block: np.ndarray, sample: Subset, column_merit: float
-) -> tuple[np.ndarray, np.ndarray, bool]:
-    """The best candidate, the inverse of the pooled moments, and whether the classes cross."""
+    planes: np.ndarray, block: np.ndarray, sample: Subset, column_merit: float
+) -> tuple[np.ndarray, float, bool]:
+    """The best candidate, its gain, and whether the classes cross."""
     size, n_rows = block.shape
-    moments = group_moments(block, sample, _LEAST_RIDGE + size / n_rows)
-    pooled = np.empty((size, size))
-    for a in range(size):
-        for b in range(size):
-            pooled[a, b] = moments[0, a, b] + moments[1, a, b]
-    inverse = inverse_of(pooled)
-    planes = candidate_planes(moments, inverse)
     values = np.empty((len(planes), n_rows))
     best, best_gain = PARALLEL, NO_GAIN
     for candidate in range(len(planes)):
@@ -50,27 +40,38 @@ def choose_plane(
         if gain > best_gain + TIED:
             best, best_gain = candidate, gain
     if _classes_cross(values, sample, size - 1, max(best_gain, column_merit)):
-        return planes[max(best, FIRST_BISECTOR)], inverse, True
-    return planes[best], inverse, False
+        return planes[max(best, FIRST_BISECTOR)], best_gain, True
+    return planes[best], best_gain, False
 
 
 @kernel
 def thin(
-    plane: np.ndarray, inverse: np.ndarray, block: np.ndarray, bounds: np.ndarray, sample: Subset
+    plane: np.ndarray,
+    gain: float,
+    inverse: np.ndarray,
+    block: np.ndarray,
+    bounds: np.ndarray,
+    sample: Subset,
 ) -> np.ndarray:
     """Drop columns one at a time, and return the stage with the best gain for its addends."""
     values, width = np.empty(block.shape[1]), len(block) - 1
-    kept, best_merit = plane.copy(), NO_GAIN
+    mixed_rows = (1 - max(gain, 0.0) / sample.impurity) * sample.total
+    cost = (_COST_TO_STAY + _COST_PER_MIXED_ROW * mixed_rows) * sample.chance_gain
+    kept, best_merit = np.zeros(len(plane)), NO_GAIN
     for n_columns in range(width, 1, -1):
         # Among many columns, one more or less hardly shows.
         if n_columns < 8 or (width - n_columns) % 2 == 0:
-            project(block, plane, values)
-            merit = cut_values(values, sample)[0]
+            merit = gain
+            if n_columns < width:
+                project(block, plane, values)
+                merit = cut_values(values, sample)[0]
             for j in range(width):
                 if plane[j] != 0:
-                    merit -= _COST_TO_STAY * (bounds[j + 1] - bounds[j]) * sample.chance_gain
+                    merit -= cost * (bounds[j + 1] - bounds[j])
             if merit > best_merit - TIED:
-                kept, best_merit = plane.copy(), merit
+                best_merit = merit
+                for j in range(len(plane)):
+                    kept[j] = plane[j]
         drop_weakest(plane, inverse)
     return kept
 

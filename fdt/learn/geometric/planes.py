@@ -4,6 +4,8 @@ import numpy as np
 
 from fdt.kernels import kernel
 from fdt.learn.geometric.addends import read_plane, standardise
+from fdt.learn.geometric.algebra import inverse_of_sum
+from fdt.learn.geometric.clustering import candidate_planes, group_moments
 from fdt.learn.geometric.gini import LIGHTEST_SIDE, TIED, cut_near, cut_values
 from fdt.learn.geometric.orienting import choose_plane, swivel, thin
 from fdt.learn.geometric.rows import Rows, subset_of
@@ -14,7 +16,11 @@ _FEWEST_ROWS = 10
 # A plane's direction comes from at most about this many rows, and its offset from all.
 _SAMPLE_ROWS = 2048.0
 # What each addend must earn, in chance gains, for its plane to replace a single column.
-_COST_TO_WIN = 2.0
+_COST_TO_WIN = 1.0
+# The ridge is this, plus the number of columns per row.
+_LEAST_RIDGE = 0.001
+# A candidate with less than this share of the best column's merit is not worth improving.
+_HOPELESS_SHARE = 0.8
 
 
 @kernel
@@ -25,7 +31,7 @@ def split_on_planes(
 
     The plane's addends go to the node's line of `addends`; those not in use weigh zero.
     """
-    place_of = np.full(rows.most_categories + 1, -1)
+    place_of = np.zeros(rows.most_categories + 1, np.int64)
     for s in range(len(splits.start)):
         start, stop = splits.start[s], splits.stop[s]
         if stop - start < _FEWEST_ROWS:
@@ -40,9 +46,14 @@ def split_on_planes(
         block, bounds = standardise(rows, sample, shortlist, addends[s], place_of)
         if len(block) < 3 or len(sample.totals) < 2:
             continue
-        plane, inverse, classes_cross = choose_plane(block, sample, splits.merit[s])
+        moments = group_moments(block, sample, _LEAST_RIDGE + len(block) / block.shape[1])
+        inverse = inverse_of_sum(moments[0], moments[1])
+        candidates = candidate_planes(moments, inverse)
+        plane, gain, classes_cross = choose_plane(candidates, block, sample, splits.merit[s])
         if not classes_cross:
-            plane = thin(plane, inverse, block, bounds, sample)
+            if gain < _HOPELESS_SHARE * splits.merit[s]:
+                continue
+            plane = thin(plane, gain, inverse, block, bounds, sample)
             swivel(plane, block, sample)
         n_columns = n_addends = 0
         for j in range(len(block) - 1):

@@ -55,9 +55,9 @@ def _prune_by_evidence(tree: Tree, n_features: int, severity: float) -> Tree:
 
 
 def _cut_back(tree: Tree, leaf_costs: np.ndarray, split_costs: np.ndarray) -> Tree:
-    kept, is_leaf = _cheapest_subtree(tree.parent, leaf_costs, split_costs)
-    splits = tree.splits._replace(feature=np.where(is_leaf, LEAF, tree.splits.feature))
-    in_use = (kept & ~is_leaf)[tree.addend_node]
+    kept, is_split = _cheapest_subtree(tree.parent, leaf_costs.copy(), split_costs)
+    splits = tree.splits._replace(feature=np.where(is_split, tree.splits.feature, LEAF))
+    in_use = (kept & is_split)[tree.addend_node]
     return Tree(
         Splits(*(array[kept] for array in splits)),
         tree.order,
@@ -75,16 +75,16 @@ def _most_errors(errors: np.ndarray, weight: np.ndarray, deviations: float) -> n
 
 @kernel
 def _cheapest_subtree(
-    parent: np.ndarray, leaf_costs: np.ndarray, split_costs: np.ndarray
+    parent: np.ndarray, costs: np.ndarray, split_costs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Which nodes stay, and which are best as leaves."""
-    costs = leaf_costs.copy()
-    kept, is_leaf = np.full(len(parent), True), np.full(len(parent), True)
+    """Which nodes stay, and which keep their splits. Lowers each leaf cost to its subtree's."""
+    is_split, kept = np.zeros(len(parent), np.bool_), np.zeros(len(parent), np.bool_)
     for left in range(len(parent) - 2, 0, -2):
         node = parent[left]
         cost = costs[left] + costs[left + 1] + split_costs[node]
         if cost < costs[node]:
-            costs[node], is_leaf[node] = cost, False
+            costs[node], is_split[node] = cost, True
+    kept[0] = True
     for node in range(1, len(parent)):
-        kept[node] = kept[parent[node]] and not is_leaf[parent[node]]
-    return kept, is_leaf
+        kept[node] = kept[parent[node]] and is_split[parent[node]]
+    return kept, is_split

@@ -11,6 +11,8 @@ from fdt.kernels import kernel
 from fdt.learn.source import Batch
 
 _SIGN, _GAP = np.uint64(1 << 63), np.uint64(0xFFF8 << 48)
+# A sample expects at least this many rows of each class, so that none is left without any.
+_FEWEST_OF_A_CLASS = 32.0
 
 
 class Rows(NamedTuple):
@@ -111,7 +113,7 @@ def subset_of(rows: Rows, start: int, stop: int, most: float) -> Subset:
     for row in span:
         k, weight = rows.labels[row], rows.weights[row]
         if len(span) > most:
-            stride = by_class[k] * n_present / most
+            stride = by_class[k] / max(most / n_present, _FEWEST_OF_A_CLASS)
             if weight < rows.draws[row] * stride:
                 continue
             weight = max(weight, stride)

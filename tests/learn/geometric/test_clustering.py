@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.linalg import eigh
 
-from fdt.learn.geometric.algebra import inverse_of, principal_scores
+from fdt.learn.geometric.algebra import inverse_of_sum, principal_scores
 from fdt.learn.geometric.clustering import (
     FIRST_BISECTOR,
     PARALLEL,
@@ -40,7 +40,7 @@ def slow_moments(block, weights, chosen):
 
 def planes_of(block, node):
     moments = group_moments(block, node, RIDGE)
-    return candidate_planes(moments, inverse_of(moments.sum(axis=0)))
+    return candidate_planes(moments, inverse_of_sum(*moments))
 
 
 def same_plane(a, b):
@@ -97,7 +97,8 @@ def test_principal_scores_match_the_singular_value_decomposition():
 
 def test_dropping_a_column_equals_the_best_refit_without_one():
     block, _ = two_clouds(1, n_columns=6)
-    plane, inverse = np.random.default_rng(0).normal(size=7), inverse_of(block @ block.T)
+    plane = np.random.default_rng(0).normal(size=7)
+    inverse = inverse_of_sum(*(half @ half.T for half in np.hsplit(block, 2)))
     for _ in range(4):
         values, used = plane @ block, np.flatnonzero(plane)
         refits = []

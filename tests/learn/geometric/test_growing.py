@@ -49,6 +49,11 @@ def test_a_sample_keeps_rare_classes_and_each_classes_weight():
     assert sample.totals == pytest.approx([19_900, 100], rel=0.1)
 
 
+def test_a_sample_loses_none_of_very_many_classes():
+    rows = prepared(source_of(np.zeros((20_000, 1)), np.arange(20_000) % 1000))
+    assert subset_of(rows, 0, 20_000, 2000.0).totals.min() > 0
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_the_best_cut_of_any_column_is_found(seed):
     rng = np.random.default_rng(seed)

@@ -57,6 +57,16 @@ def test_a_planted_plane_comes_back_short_and_in_original_units():
     assert all(len(Decimal(str(x)).as_tuple().digits) <= 5 for x in [cut, *weights])
 
 
+def test_columns_that_hardly_help_stay_out_of_a_plane_through_many_rows():
+    widths = []
+    for seed in range(8):
+        *columns, noise = np.random.default_rng(seed).normal(size=(9, 20_000))
+        X = np.transpose(columns)
+        model, _ = trained(source_of(X, X @ [1, 1, *[0.03] * 6] > noise), max_depth=1)
+        widths.append(len(model.planes.feature))
+    assert 2 <= np.mean(widths) < 3.5
+
+
 def test_a_split_on_one_column_is_not_a_plane():
     model, _ = trained(source_of(X.round(), X[:, 3].round() > 0))
     assert model.nodes.feature.tolist() == [3, LEAF, LEAF]
