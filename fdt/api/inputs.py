@@ -11,7 +11,7 @@ from sklearn.utils import check_array, column_or_1d
 
 from fdt.data.attributes import Attribute, Kind
 from fdt.data.cells import Cells
-from fdt.data.encoding import ARROW_TYPES, encode, refuse_huge
+from fdt.data.encoding import ARROW_TYPES, LARGEST_NUMBER, encode, refuse_huge
 from fdt.data.features import Feature, Part
 from fdt.errors import FdtError
 
@@ -191,9 +191,11 @@ def labels_of(y: Any) -> tuple[np.ndarray, np.ndarray]:
     if y is None:
         raise FdtError("Training requires y to be passed, but the target y is None.")
     is_series = hasattr(y, "to_numpy") and len(getattr(y, "shape", [None])) == 1
-    if not is_series:  # a series of text goes to Arrow without a Python object for each row
-        y = column_or_1d(y, warn=True)
-    column = _to_arrow(y, "y")
+    # A series of text goes to Arrow without a Python object for each row.
+    values = y if is_series else column_or_1d(y, warn=True)
+    # NumPy turns a NaN or a number in a list of text into text.
+    is_text_list = isinstance(y, list | tuple) and values.dtype.kind == "U"
+    column = _to_arrow(np.array(y, object).ravel() if is_text_list else values, "y")
     if pa.types.is_dictionary(column.type):
         column = Cells(column, verbatim=True).values
     if pc.any(pc.is_null(column, nan_is_null=True)).as_py():
@@ -202,7 +204,9 @@ def labels_of(y: Any) -> tuple[np.ndarray, np.ndarray]:
     seen = distinct.to_numpy(zero_copy_only=False)
     if seen.dtype.kind == "f" and not (np.isfinite(seen) & (seen == seen.round())).all():
         raise FdtError("Unknown label type: y is continuous. Give classes: text or whole numbers.")
-    classes, ranks = np.unique(seen if is_series else seen.astype(y.dtype), return_inverse=True)
+    classes, ranks = np.unique(
+        seen if is_series else seen.astype(values.dtype), return_inverse=True
+    )
     return classes, ranks.astype(np.int32).take(pc.index_in(column, distinct).to_numpy())
 
 
@@ -218,4 +222,6 @@ def weights_of(sample_weight: Any, n_rows: int) -> np.ndarray:
         raise FdtError("sample_weight holds a negative or missing weight. Use 0 to skip a row.")
     if not weights.any():
         raise FdtError("Every sample weight is zero. Give at least one row a positive weight.")
+    if weights.max() > LARGEST_NUMBER:
+        raise FdtError(f"sample_weight goes beyond {LARGEST_NUMBER:g}. Scale the weights down.")
     return weights
