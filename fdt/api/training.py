@@ -40,7 +40,8 @@ def train(handle: Handle, request: Request) -> tuple[Version, Model, Layout]:
         with ExitStack() as holding:
             with handle.reading() as tables:
                 load = tables.load
-                settings = settle(handle, request, versions.current(tables.session), load.layout)
+                current = None if request.defaults else versions.current(tables.session)
+                settings = settle(handle, request, current, load.layout)
                 last_batch = rulings.last_batch(tables.session)
                 facts = facts_of(tables, settings.attributes(load.layout), progress)
 

@@ -86,10 +86,7 @@ def read(session: Session, number: int | None) -> tuple[Version, Model]:
                 return version, model
         except (ValueError, IndexError):
             pass
-    raise FdtError(
-        f"Version {record['version']} was changed after it was published, so it cannot be trusted. "
-        "Train again, `use` another version, or restore its rows from a backup."
-    )
+    raise _changed(record)
 
 
 def add(
@@ -202,7 +199,17 @@ def _record(session: Session, number: int | None) -> dict[str, Any]:
 
 def _version_from(record: dict[str, Any]) -> Version:
     values = {field.name: record[field.name] for field in fields(Version)}
-    return Version(**values | {name: json.loads(values[name]) for name in _JSON_FIELDS})
+    try:
+        return Version(**values | {name: json.loads(values[name]) for name in _JSON_FIELDS})
+    except ValueError:
+        raise _changed(record) from None
+
+
+def _changed(record: dict[str, Any]) -> FdtError:
+    return FdtError(
+        f"Version {record['version']} was changed after it was published, so it cannot be trusted. "
+        "Train again with --defaults, `use` another version, or restore its rows from a backup."
+    )
 
 
 def _seal(version: Version, model: Model) -> str:
