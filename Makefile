@@ -37,4 +37,6 @@ clean:
 .venv/installed-dev: pyproject.toml | .venv/bin/pip
 	@echo "Installing fdt and its checks in .venv. This takes a few minutes, once."
 	.venv/bin/pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	@# It works with NumPy 2, but asks for NumPy 1, so it cannot be listed with the others.
+	.venv/bin/pip install --quiet --disable-pip-version-check --no-deps pyfuzzylite==8.0.6
 	@touch $@ .venv/installed
