@@ -43,8 +43,6 @@ def sensitive():
 
 def expected_failures(estimator):
     """scikit-learn's own forests and boosters fail the same check."""
-    if getattr(estimator, "classic", False):
-        return {}
     reason = "Weights are relative: a row of weight 2 is not the evidence of two rows."
     return {"check_sample_weight_equivalence_on_dense_data": reason}
 
