@@ -67,9 +67,6 @@ class MemorySource:
         return [function(self.batch)]
 
 
-uniforms = unit_draws
-
-
 def sample(source: Source, size: int, seed: int) -> Batch:
     """About `size` rows drawn evenly from the whole source, or all rows if there are no more."""
     chance = size / source.n_rows

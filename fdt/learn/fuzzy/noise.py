@@ -9,7 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fdt.learn.source import Batch, MemorySource, Source, uniforms
+from fdt.data.hashing import unit_draws
+from fdt.learn.source import Batch, MemorySource, Source
 from fdt.model.inference import probabilities
 from fdt.model.model import Model
 
@@ -38,7 +39,7 @@ def doubt_of(model: Model, seen: Batch, grow: Callable[[Source], Model], seed: i
 
 def _held_out_slope(model: Model, seen: Batch, grow: Callable[[Source], Model], seed: int) -> float:
     """How much of a predicted departure from the classes' priors comes true: 1 is all of it."""
-    folds = np.argsort(np.lexsort([uniforms(seen.numbers, seed + 1), seen.labels])) % _FOLDS
+    folds = np.argsort(np.lexsort([unit_draws(seen.numbers, seed + 1), seen.labels])) % _FOLDS
     priors = model.counts.sum(axis=0) / model.counts.sum()
     predicted = np.empty((len(folds), len(priors)))
     for fold in range(_FOLDS):

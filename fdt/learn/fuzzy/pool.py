@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fdt.data.hashing import unit_draws
 from fdt.kernels import kernel
 from fdt.learn.fuzzy.binning import Bins, binned
 from fdt.learn.fuzzy.grower import joined, select
 from fdt.learn.fuzzy.terms import Terms
-from fdt.learn.source import Batch, Source, uniforms
+from fdt.learn.source import Batch, Source
 from fdt.model.inference import probabilities
 from fdt.model.model import Model
 
@@ -97,7 +98,7 @@ def fill(
     def draw(batch: Batch) -> Pool:
         if size >= n_rows:
             return encoder.pool(batch, np.ones(len(batch.labels)))
-        draws = uniforms(batch.numbers, seed)
+        draws = unit_draws(batch.numbers, seed)
         ceilings = rate * batch.weights / encoder.mean_weight
         candidates = np.flatnonzero(draws < ceilings)
         batch, errors = batch.take(candidates), np.ones(len(candidates))
