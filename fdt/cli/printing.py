@@ -14,7 +14,6 @@ from textwrap import TextWrapper
 from typing import Any
 
 import click
-from rich.cells import cell_len
 
 _GUTTER = "   "
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -65,12 +64,12 @@ def table(records: Sequence[Mapping[str, Any]], exact: bool = False) -> None:
 
 
 def grid(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Laid out here because rich's tables take a minute over a long ledger."""
+    """Laid out here because rich's tables are too slow for a long ledger."""
     columns = [_padded(column) for column in zip(headings, *rows, strict=True)]
     lines = [_GUTTER.join(cells).rstrip() for cells in zip(*columns, strict=True)]
-    width = max(map(cell_len, lines))
+    width = max(map(_width, lines))
     if sys.stdout.isatty() and width > (room := shutil.get_terminal_size().columns):
-        indent = sum(cell_len(column[0] + _GUTTER) for column in columns[:-1])
+        indent = sum(_width(column[0] + _GUTTER) for column in columns[:-1])
         wrapper = TextWrapper(room, subsequent_indent=" " * (indent if indent < room / 2 else 4))
         lines, width = list(map(wrapper.fill, lines)), room
     click.echo("\n".join([lines[0], "─" * width, *lines[1:]]))
@@ -79,11 +78,19 @@ def grid(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 def _padded(column: Sequence[Any]) -> list[str]:
     """A heading and its values, in one width. Figures go to the right."""
     texts = [_CONTROL.sub(lambda found: ascii(found[0])[1:-1], cell(value)) for value in column]
-    widths = [len(text) if text.isascii() else cell_len(text) for text in texts]
+    widths = list(map(_width, texts))
     widest = max(widths)
     is_figures = all(not text or text.lstrip("-")[:1].isdigit() for text in texts[1:])
     pad = str.rjust if is_figures else str.ljust
     return [pad(text, len(text) + widest - n) for text, n in zip(texts, widths, strict=True)]
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def cell(value: Any) -> str:
