@@ -12,14 +12,12 @@ from pyspark.sql import DataFrame
 
 from fdt.data.features import Feature
 from fdt.learn.packing import unpack
-from fdt.learn.source import Batch, Result
+from fdt.learn.source import Batch, Merge, Result
 
 # The most sums that one task, or the driver, adds up.
 FAN_IN = 8
 
 _RESULTS = "place long, result binary"
-
-Merge = Callable[[Result, Result], Result]
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,9 @@ class SparkSource:
     blocks: DataFrame  # one packed block in each row
     n_partitions: int
 
-    def map(self, function: Callable[[Batch], Result], merge: Merge | None = None) -> list[Result]:
+    def map(
+        self, function: Callable[[Batch], Result], merge: Merge[Result] | None = None
+    ) -> list[Result]:
         def visit(batches: Iterable[pa.RecordBatch]) -> Iterator[Result]:
             for batch in batches:
                 for block in batch[0]:
@@ -44,7 +44,7 @@ def over_partitions(
     frame: DataFrame,
     n_partitions: int,
     visit: Callable[[Iterable[pa.RecordBatch]], Iterable[Result]],
-    merge: Merge | None = None,
+    merge: Merge[Result] | None = None,
 ) -> list[Result]:
     """What `visit` yields for each partition, in order.
 
@@ -75,7 +75,7 @@ def partition_number() -> int:
     return context.partitionId()
 
 
-def _folded(merge: Merge, results: Iterable[Result]) -> list[Result]:
+def _folded(merge: Merge[Result], results: Iterable[Result]) -> list[Result]:
     rest = iter(results)
     return [reduce(merge, rest, first) for first in rest]
 

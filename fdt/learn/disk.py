@@ -9,7 +9,7 @@ from typing import IO
 from fdt.data.features import Feature
 from fdt.errors import FdtError
 from fdt.learn.packing import packed, unpack
-from fdt.learn.source import Batch, Result
+from fdt.learn.source import Batch, Merge, Result
 from fdt.memory import OVERHEAD, spill_folder
 
 # A learner's own arrays, with the rows themselves, take up to this many times the rows' size.
@@ -40,10 +40,8 @@ class DiskSource:
     blocks: list[tuple[int, int]]  # where each starts, and its bytes
 
     def map(
-        self,
-        function: Callable[[Batch], Result],
-        merge: Callable[[Result, Result], Result] | None = None,
-    ) -> Iterator[Result]:
+        self, function: Callable[[Batch], Result], merge: Merge[Result] | None = None
+    ) -> Iterable[Result]:
         for start, size in self.blocks:
             self.file.seek(start)
             yield function(unpack(self.file.read(size)))

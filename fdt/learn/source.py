@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, TypeVar
+from functools import reduce
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from fdt.data.features import Feature
 from fdt.data.hashing import unit_draws
 
 Result = TypeVar("Result")
+Merge: TypeAlias = Callable[[Result, Result], Result]
 
 
 class Batch(NamedTuple):
@@ -45,8 +47,13 @@ class Source(Protocol):
     def rows_in_memory(self) -> int:
         """The most rows that a learner may hold at once; `n_rows` if they all fit."""
 
-    def map(self, function: Callable[[Batch], Result]) -> Iterable[Result]:
-        """One pass. `function` may run in another process, and should return little."""
+    def map(
+        self, function: Callable[[Batch], Result], merge: Merge[Result] | None = None
+    ) -> Iterable[Result]:
+        """One pass. `function` may run in another process, and should return little.
+
+        Given `merge`, a source may join neighbouring results before it hands them over.
+        """
 
 
 @dataclass(frozen=True)
@@ -63,8 +70,15 @@ class MemorySource:
     def rows_in_memory(self) -> int:
         return self.n_rows
 
-    def map(self, function: Callable[[Batch], Result]) -> Iterable[Result]:
+    def map(
+        self, function: Callable[[Batch], Result], merge: Merge[Result] | None = None
+    ) -> Iterable[Result]:
         return [function(self.batch)]
+
+
+def total(source: Source, function: Callable[[Batch], Result], add: Merge[Result]) -> Result:
+    """One pass that adds up what `function` gives for each batch."""
+    return reduce(add, source.map(function, add))
 
 
 def sample(source: Source, size: int, seed: int) -> Batch:

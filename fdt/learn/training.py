@@ -11,7 +11,7 @@ from fdt.data.features import Feature
 from fdt.errors import FdtError
 from fdt.learn.learners import algorithm_of
 from fdt.learn.options import Options
-from fdt.learn.source import Batch, Result, Source, sample
+from fdt.learn.source import Batch, Merge, Result, Source, sample
 from fdt.learn.weighting import class_weights_of, costs_of
 from fdt.model.model import Model
 from fdt.options import DEFAULT_SEED
@@ -62,10 +62,13 @@ class _Prepared:
     rows_in_memory: int
     class_weights: np.ndarray | None
 
-    def map(self, function: Callable[[Batch], Result]) -> Iterable[Result]:
+    def map(
+        self, function: Callable[[Batch], Result], merge: Merge[Result] | None = None
+    ) -> Iterable[Result]:
         factors = self.class_weights
         if factors is None:
-            return self.source.map(function)
+            return self.source.map(function, merge)
         return self.source.map(
-            lambda batch: function(batch._replace(weights=batch.weights * factors[batch.labels]))
+            lambda batch: function(batch._replace(weights=batch.weights * factors[batch.labels])),
+            merge,
         )

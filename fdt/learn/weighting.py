@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from fdt.errors import FdtError
-from fdt.learn.source import Source
+from fdt.learn.source import Source, total
 
 
 def class_totals(source: Source) -> np.ndarray:
     """The summed row weight of each class."""
     n_classes = len(source.classes)
-    return np.sum(list(source.map(lambda b: np.bincount(b.labels, b.weights, n_classes))), axis=0)
+    return total(source, lambda b: np.bincount(b.labels, b.weights, n_classes), np.add)
 
 
 def class_weights_of(wanted: str | Mapping | None, source: Source) -> np.ndarray | None:

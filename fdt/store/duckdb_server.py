@@ -196,6 +196,18 @@ class DuckDBSession(Session):
 
     @contextmanager
     def _registered(self, rows: Rows) -> Iterator[str]:
-        self._native.register("fdt_rows", pa.table(rows))
+        lent = _Lent(pa.table(rows))
+        self._native.register("fdt_rows", lent)
         yield "fdt_rows"
         self._native.unregister("fdt_rows")
+        del lent.rows
+
+
+class _Lent:
+    """Rows that can be taken back. A transaction holds on to all that was ever registered in it."""
+
+    def __init__(self, rows: pa.Table) -> None:
+        self.rows = rows
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.rows.__arrow_c_stream__(requested_schema)

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -136,3 +137,14 @@ def test_duckdb_stays_small_but_for_wide_sets_and_users_queries(local):
     dataset.sql(f"CREATE TABLE wide ({', '.join(f'x{i} DOUBLE' for i in range(1000))})")
     with dataset._handle.reading() as tables:
         assert tables.session.value(limit) > narrow + 1000 * 2**18
+
+
+def test_a_transaction_lets_go_of_the_rows_that_it_has_written(local):
+    with local.load("loans", loans(50))._handle.writing() as tables, tables.session.transaction():
+        tables.session.run(f"CREATE TABLE {tables.session.name('t')} (x DOUBLE)")
+        values = np.ones(1000)
+        held = weakref.ref(values)
+        tables.session.write("t", pa.table({"x": values}))
+        del values
+        assert held() is None
+        assert tables.session.count("t") == 1000

@@ -65,7 +65,7 @@ class Batched:
     def __getattr__(self, name):
         return getattr(self.whole, name)
 
-    def map(self, function):
+    def map(self, function, merge=None):
         self.passes += 1
         for rows in np.array_split(np.arange(self.n_rows), self.n_rows // 100):
             yield function(self.whole.batch.take(rows))

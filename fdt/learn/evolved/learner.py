@@ -1,6 +1,5 @@
 """Evolved trees (Papagelis and Kalles, 2001): a genetic search for a small, accurate tree."""
 
-from functools import reduce
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from fdt.learn.crisp import Tree
 from fdt.learn.evolved.bitsets import Layout, ask
 from fdt.learn.evolved.options import EvolvedOptions
 from fdt.learn.evolved.search import Search
-from fdt.learn.source import Batch, Source, sample
+from fdt.learn.source import Batch, Source, sample, total
 from fdt.learn.training import Run
 from fdt.learn.weighting import costs_of
 from fdt.model.model import LEAF, Model
@@ -34,8 +33,11 @@ def learn(source: Source, options: EvolvedOptions, run: Run) -> Model:
     n_classes = len(source.classes)
     for tree in trees:
         _direct_unmet_gaps(tree, rows, n_classes)
-    batches = source.map(lambda batch: [crisp.count_leaves(t, batch, n_classes) for t in trees])
-    counts = reduce(lambda sums, more: list(map(np.add, sums, more)), batches)
+    counts = total(
+        source,
+        lambda batch: [crisp.count_leaves(tree, batch, n_classes) for tree in trees],
+        lambda sums, more: list(map(np.add, sums, more)),
+    )
     pull = _PULL * counts[0].sum() / source.n_rows
     shares = [crisp.leaf_shares(tree, own, pull) for tree, own in zip(trees, counts, strict=True)]
     return crisp.to_model(source, trees, np.concatenate(shares), np.concatenate(counts))

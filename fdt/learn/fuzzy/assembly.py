@@ -9,7 +9,7 @@ import numpy as np
 from fdt.kernels import in_threads
 from fdt.learn.fuzzy.grower import joined, select
 from fdt.learn.fuzzy.terms import Terms
-from fdt.learn.source import Batch, Source
+from fdt.learn.source import Batch, Source, total
 from fdt.model.inference import leaf_counts
 from fdt.model.model import Members, Model, Nodes
 
@@ -47,7 +47,7 @@ def summed(source: Source, function: Callable[[Batch], np.ndarray], threads: int
         starts = range(0, max(len(batch.labels), 1), _BLOCK_ROWS)
         return reduce(np.add, in_threads(apply, starts, min(threads, len(starts))))
 
-    return reduce(np.add, source.map(sum_blocks))
+    return total(source, sum_blocks, np.add)
 
 
 def counted(model: Model, source: Source, threads: int) -> Model:

@@ -7,7 +7,7 @@ import numpy as np
 from fdt.learn.geometric.boosting import boosted_model
 from fdt.learn.geometric.options import GeometricOptions
 from fdt.learn.geometric.tree import TreeFitter
-from fdt.learn.source import Source, sample
+from fdt.learn.source import Source, sample, total
 from fdt.learn.training import Run
 from fdt.model.inference import leaf_counts
 from fdt.model.model import Model
@@ -25,5 +25,5 @@ def learn(source: Source, options: GeometricOptions, run: Run) -> Model:
         model, _ = fitter.fit(fitter.prepare(batch))
     else:
         model = boosted_model(fitter, batch, run.progress)
-    counts = source.map(lambda each: leaf_counts(model, each.columns, each.labels, each.weights))
-    return replace(model, counts=sum(counts, np.zeros(model.scores.shape)))
+    counts = total(source, lambda b: leaf_counts(model, b.columns, b.labels, b.weights), np.add)
+    return replace(model, counts=counts)

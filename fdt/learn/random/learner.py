@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,8 @@ _SAMPLE_ROWS = 10 * _MOST_ROWS
 _CHECKED_ROWS = 3000
 # Per tree. Offsets leave no score at zero, and the database holds a row for each that is not.
 _MOST_DENSE_SCORES = 4 * RULES_PER_TREE
+
+_Counted = tuple[int, list[list[np.ndarray]]]  # rows, and for each tree its `sums`
 
 
 class _Filled(NamedTuple):
@@ -100,7 +102,7 @@ def _draw(source: Source, columns: np.ndarray, options: RandomOptions, run: Run)
 def _scan(source: Source, trees: Sequence[Tree], shares: _RowShares, run: Run) -> list[_Filled]:
     n_classes, threads = len(source.classes), run.threads
 
-    def count(batch: Batch) -> tuple[int, list[list[np.ndarray]]]:
+    def count(batch: Batch) -> _Counted:
         def count_tree(number: int) -> list[np.ndarray]:
             views = [batch]
             if shares.share < 1:
@@ -109,14 +111,14 @@ def _scan(source: Source, trees: Sequence[Tree], shares: _RowShares, run: Run) -
 
         return len(batch.labels), list(in_threads(count_tree, range(len(trees)), threads))
 
-    n_counted = 0
-    totals: list[list[np.ndarray]] = []
-    for n_rows, sums in source.map(count):
-        for total, more in zip(chain(*totals), chain(*sums), strict=False):
+    def add(one: _Counted, other: _Counted) -> _Counted:
+        for total, more in zip(chain(*one[1]), chain(*other[1]), strict=True):
             total += more
-        totals, n_counted = totals or sums, n_counted + n_rows
-        run.progress.step("Counting rows", n_counted, source.n_rows)
-    return list(map(_Filled, trees, totals))
+        return one[0] + other[0], one[1]
+
+    for counted in accumulate(source.map(count, add), add):
+        run.progress.step("Counting rows", counted[0], source.n_rows)
+    return list(map(_Filled, trees, counted[1]))
 
 
 def _prune(filled: Sequence[_Filled], mean_weight: float, max_rules: int) -> list[_Filled]:

@@ -56,7 +56,7 @@ class Batched:
         self.features, self.classes = self.whole.features, self.whole.classes
         self.n_rows = self.whole.n_rows
 
-    def map(self, function):
+    def map(self, function, merge=None):
         self.passes += 1
         parts = np.array_split(np.argsort(self.whole.batch.labels), self.n_batches)
         return (function(self.whole.batch.take(part)) for part in [*parts, parts[0][:0]])
