@@ -8,7 +8,7 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -130,22 +130,15 @@ def main() -> None:
 
         tree, jobs, cached_bytes = ours(db["modem"], train, test)
         print_estimate(jobs, cached_bytes, rows, file.stat().st_size)
-        peers = []
-
-        def contenders() -> Iterator[Contender]:
-            yield tree
-            for depth in depths:
-                peers.append(mllib(train, test, depth))
-                yield peers[-1]
-
-        print_table(
-            f"Training on {rows:,} modem rows in one Spark application, on {os.cpu_count()} cores",
-            ("", "CPU seconds", "seconds on the clock", "rules", "accuracy"),
-            (
-                (c.name, f"{c.cpu:.1f}", f"{c.wall:.1f}", f"{c.leaves:,}", f"{c.accuracy:.2%}")
-                for c in contenders()
-            ),
-        )
+        peers = [mllib(train, test, depth) for depth in depths]
+    print_table(
+        f"Training on {rows:,} modem rows in one Spark application, on {os.cpu_count()} cores",
+        ("", "CPU seconds", "seconds on the clock", "rules", "accuracy"),
+        [
+            (c.name, f"{c.cpu:.1f}", f"{c.wall:.1f}", f"{c.leaves:,}", f"{c.accuracy:.2%}")
+            for c in (tree, *peers)
+        ],
+    )
     peer = min(peers, key=lambda each: abs(each.accuracy - tree.accuracy))
     print_targets(
         f"Targets, against {peer.name}",
