@@ -7,6 +7,7 @@ They are the test problems of Papagelis and Kalles (2001): ten random boolean co
 from collections.abc import Callable
 
 import numpy as np
+
 from fdt.datasets.synthetic import Recipe
 
 

@@ -110,13 +110,14 @@ class Dealer:
         classes = labels.dictionary_encode()
         codes = classes.indices.to_numpy()
         sizes = np.bincount(codes, minlength=len(classes.dictionary))
-        quotas = np.empty_like(sizes)
-        for code, label in enumerate(classes.dictionary.to_pylist()):
-            before, share = self._dealt[label], self._holdout.share
-            self._dealt[label] += int(sizes[code])
-            due = round(self._dealt[label] * share) - round(before * share)
-            # A class's first rows never all go to the test, or training would not know the class.
-            quotas[code] = min(due, sizes[code] - (before == 0))
+        names, share = classes.dictionary.to_pylist(), self._holdout.share
+        before = np.array([self._dealt[name] for name in names], np.int64)
+        self._dealt.update(dict(zip(names, sizes.tolist(), strict=True)))
+        due = (before + sizes) * share - np.round(before * share)
+        # Rounding the running sum keeps each class within a row of its share, and the total too.
+        quotas = np.diff(np.round(np.cumsum(due)), prepend=0)
+        # A class's first rows never all go to the test, or training would not know the class.
+        quotas = np.minimum(quotas, sizes - (before == 0))
         order = np.lexsort((unit_draws(keys, self._holdout.seed), codes))
         place_in_class = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
         chosen = np.empty(len(order), bool)

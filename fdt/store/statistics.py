@@ -55,7 +55,9 @@ def statistics_views(tables: Tables) -> dict[str, str]:
             }
         )
     return {
-        view: _templates().get_template(f"{view}.sql").render(
+        view: _templates()
+        .get_template(f"{view}.sql")
+        .render(
             train=tables.name("train"),
             label=f"t.{tables.label}",
             numbers=numbers,
