@@ -58,7 +58,9 @@ def overridden(
         raise FdtError(f"There is no algorithm {algorithm!r}. Use one of: {', '.join(LEARNERS)}.")
     defaults = {field.name: field.default for field in declared_options(LEARNERS[algorithm])}
     for name in given.keys() - defaults.keys():
-        raise FdtError(f"The {algorithm} learner has no option {name}. Leave it out.")
+        owners = [owner for owner, options in LEARNERS.items() if hasattr(options, name)]
+        remedy = f"Pass --algorithm {owners[0]}, or leave" if owners else "Leave"
+        raise FdtError(f"The {algorithm} learner has no option {name}. {remedy} it out.")
     if isinstance(given.get("terms"), str | os.PathLike):
         from fdt.learn.fuzzy.terms_file import read_terms
 

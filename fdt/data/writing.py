@@ -18,7 +18,13 @@ from fdt.errors import FdtError
 
 OutputFormat = Literal["csv", "parquet", "json"]
 
-_SUFFIXES: dict[str, OutputFormat] = {"": "csv", ".csv": "csv", ".txt": "csv", ".parquet": "parquet", ".json": "json"}
+_SUFFIXES: dict[str, OutputFormat] = {
+    "": "csv",
+    ".csv": "csv",
+    ".txt": "csv",
+    ".parquet": "parquet",
+    ".json": "json",
+}
 _FORMULA = r"(?s)\s*[=+\-@].*|[\t\r].*"
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _HARMLESS = rf"[+\-]+|{_NUMBER}"
