@@ -20,6 +20,11 @@ _MARGIN = 8.0
 _TRUSTED_SLOPE, _WORTHLESS_SLOPE = 0.55, 0.25
 
 
+def chance_gain(model: Model) -> float:
+    """About the most deviance that any one split of a tree this large would remove from noise."""
+    return 2 * math.log(max(len(model.features), 1) * model.n_rules) + len(model.classes)
+
+
 def doubt_of(model: Model, seen: Batch, grow: Callable[[Source], Model], seed: int) -> float:
     """From 0 for a tree that holds up, to 1 for one that is no better than chance.
 
@@ -29,9 +34,8 @@ def doubt_of(model: Model, seen: Batch, grow: Callable[[Source], Model], seed: i
     n_rows, n_features = len(seen.labels), len(model.features)
     if model.n_rules == 1 or n_rows < _FEWEST_ROWS:
         return 0.0
-    by_chance = 2 * math.log(n_features * model.n_rules) + len(model.classes)
     is_wide = n_features > n_rows - np.bincount(seen.labels).max()
-    if model.nodes.split_score.max() > by_chance + _MARGIN and not is_wide:
+    if model.nodes.split_score.max() > chance_gain(model) + _MARGIN and not is_wide:
         return 0.0
     slope = _held_out_slope(model, seen, grow, seed)
     return float(np.interp(slope, [_WORTHLESS_SLOPE, _TRUSTED_SLOPE], [1, 0]))

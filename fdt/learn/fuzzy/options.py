@@ -45,7 +45,7 @@ class FuzzyOptions(Options):
     )
     n_terms: int | None = option(
         None,
-        "Terms per column of a classic tree: 3, or 7 for many rows of few columns.",
+        "Terms per column of a classic tree: 3, or more for many rows or classes of few columns.",
         2,
         MOST_TERMS,
     )

@@ -1,5 +1,6 @@
 """Automatic terms: where they lie and what they are called, in the form that experts write."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -8,7 +9,7 @@ import numpy as np
 from fdt.data.features import Feature
 from fdt.learn.fuzzy.binning import MOST_BINS, binned, bins_of
 from fdt.learn.fuzzy.measures import DIGITS, entropy
-from fdt.learn.fuzzy.options import FuzzyOptions
+from fdt.learn.fuzzy.options import MOST_TERMS, FuzzyOptions
 from fdt.learn.fuzzy.rounding import round_breakpoints, roundest
 from fdt.learn.fuzzy.written_terms import by_feature
 from fdt.learn.source import Batch
@@ -25,7 +26,7 @@ _GRADES = ("", "very ", "extremely ")
 def written_terms(features: Sequence[Feature], seen: Batch, options: FuzzyOptions) -> dict:
     """By feature index: the expert's terms, or else automatic ones if the feature varies."""
     written = by_feature(options.terms, features)
-    count = options.n_terms or _usual_count(len(features), len(seen.labels))
+    count = options.n_terms or _usual_count(len(features), seen.labels)
     for index, feature in enumerate(features):
         if index in written or feature.is_categorical:
             continue
@@ -38,9 +39,11 @@ def written_terms(features: Sequence[Feature], seen: Batch, options: FuzzyOption
     return written
 
 
-def _usual_count(n_features: int, n_rows: int) -> int:
-    """A path reads each feature once, so many rows over few features need finer terms."""
-    return 7 if n_rows > _MANY_ROWS and n_features < _FEW_FEATURES else 3
+def _usual_count(n_features: int, labels: np.ndarray) -> int:
+    """A path reads each feature once, so few features need finer terms for many rows or classes."""
+    for_rows = 7 if len(labels) > _MANY_ROWS and n_features < _FEW_FEATURES else 3
+    for_classes = math.ceil(2 * len(np.unique(labels)) / (n_features + 1))
+    return min(max(for_rows, for_classes), MOST_TERMS)
 
 
 def _place(

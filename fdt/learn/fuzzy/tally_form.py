@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fdt.data.encoding import LARGEST_NUMBER
 from fdt.learn.fuzzy import divisions
 from fdt.learn.fuzzy.assembly import counted, in_node_order, set_categories, set_terms, summed
 from fdt.learn.fuzzy.binning import MOST_BINS, bins_of
@@ -28,6 +29,7 @@ _MOST_SUMS = 2**22  # per pass
 _MOST_CATEGORY_BRANCHES = 32
 # A textbook example should give the textbook's tree.
 _ROWS_WORTH_PRUNING = 50
+_GAPS_APART = np.array([0.0, 1.0])  # the gap shares of a split by `divisions.by_gap`
 
 
 class Thresholds(NamedTuple):
@@ -65,7 +67,8 @@ class TallyForm:
         )
         most_categories = MOST_BINS - 1 if options.crisp else _MOST_CATEGORY_BRANCHES
         self._cells = Cells(bins_of(source.features, seen.columns, most_categories), terms)
-        self._ways = {i: way for i in range(len(source.features)) if (way := self._way_for(i))}
+        self._ways = [(i, way) for i in range(len(source.features)) if (way := self._way_for(i))]
+        self._ways += [(i, divisions.by_gap) for i, f in enumerate(source.features) if f.has_gaps]
         self._branchings: dict[int, _Branching] = {}
         self._mean_weight = 1.0  # until the first pass
 
@@ -84,13 +87,13 @@ class TallyForm:
         weights = sums[:, TOTAL].sum(axis=1)
         is_mixed = shares_of(sums[:, TOTAL]).max(axis=1).round(DIGITS) < thresholds.purity
         may_split = is_mixed & (weights.round(DIGITS) >= thresholds.min_weight)
-        is_spent = outline.features_above(leaves, len(source.features)) & self._options.classic
+        is_spent = self._spent_features(outline, leaves)
 
         features, gains = np.zeros(len(leaves), np.int64), np.zeros(len(leaves))
         ranks = np.full(len(leaves), -np.inf)
         self._branches = branches = np.zeros((len(leaves), MOST_BINS), np.int64)
         room = self.most_leaves - len(outline.leaves)
-        for feature, divide in self._ways.items():
+        for feature, divide in self._ways:
             some = np.flatnonzero(may_split & ~is_spent[:, feature])
             found = divide(sums[some, cells.of(feature)], measure)
             wins = (found.rank > ranks[some]) & (found.branches.max(axis=1) <= room)
@@ -99,7 +102,8 @@ class TallyForm:
             branches[some] = 0
             branches[some, : found.branches.shape[1]] = found.branches[wins]
         merits = (gains * weights).astype(np.float32)  # so that the order of a sum breaks no tie
-        self._splits = Splits(leaves, features, branches.max(axis=1) + 1, np.abs(ranks), merits)
+        n_branches = np.maximum(branches.max(axis=1) + 1, 2)
+        self._splits = Splits(leaves, features, n_branches, np.abs(ranks), merits)
         return self._splits
 
     def pace(self, n_leaves: int) -> int:
@@ -109,7 +113,10 @@ class TallyForm:
         for i in chosen:
             weights = self._sums[i, self._cells.of(self._splits.feature[i])][1:].sum(axis=1)
             branches = self._branches[i, : len(weights)].copy()
-            gap_shares = shares_of(np.bincount(branches, weights))
+            share_out = divisions.all_to_heaviest if self._options.crisp else shares_of
+            gap_shares = (
+                share_out(np.bincount(branches, weights)) if branches.any() else _GAPS_APART
+            )
             self._branchings[int(self._splits.leaf[i])] = _Branching(branches, gap_shares)
 
     def finish(self, outline: Outline) -> Model:
@@ -122,6 +129,14 @@ class TallyForm:
             model = collapse(model, idle, class_shares(model))
             model = counted(model, self._source, self._run.threads)
         return replace(model, scores=class_shares(model)[model.leaves])
+
+    def _spent_features(self, outline: Outline, leaves: np.ndarray) -> np.ndarray:
+        """Per leaf and feature. A classic path reads a value once, after asking if there is one."""
+        by_gap = [node for node, each in self._branchings.items() if not each.branches.any()]
+        n_features, read = len(self._source.features), outline.feature.copy()
+        read[by_gap] = n_features
+        above = outline._replace(feature=read).features_above(leaves, n_features + 1)
+        return above[:, :n_features] & self._options.classic
 
     def _way_for(self, feature: int) -> Divide | None:
         bins = self._cells.bins
@@ -140,12 +155,15 @@ class TallyForm:
         term_names: dict[int, str] = {}
         for node, (branches, gap_shares) in self._branchings.items():
             feature, child = outline.feature[node], outline.first_child[node]
-            if feature in self._cells.terms:
-                term_names |= set_terms(nodes, node, child, self._cells.terms[feature])
-            elif bins.is_categorical[feature]:
+            if bins.is_categorical[feature]:
                 taken = branches[bins.of_categories(feature) - 1]
                 for branch in range(len(gap_shares)):
                     members.append(set_categories(nodes, child + branch, 1.0 * (taken == branch)))
+            elif not branches.any():
+                beyond = np.array([LARGEST_NUMBER])
+                set_ramps(nodes, np.array([child]), beyond, beyond)
+            elif feature in self._cells.terms:
+                term_names |= set_terms(nodes, node, child, self._cells.terms[feature])
             else:
                 last = feature, [branches.argmax()]
                 cut = round_cut(bins.tops[last], bins.clearances[last], features[feature].part)

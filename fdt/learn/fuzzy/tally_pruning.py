@@ -3,6 +3,7 @@
 import numpy as np
 
 from fdt.learn.fuzzy.measures import entropy, shares_of
+from fdt.learn.fuzzy.noise import chance_gain
 from fdt.model.building import node_totals
 from fdt.model.model import LEAF, Model
 
@@ -33,15 +34,20 @@ def repeats_below(model: Model) -> np.ndarray:
 def not_worth_their_rules(model: Model, mean_weight: float) -> np.ndarray:
     """Per node, whether it is a split below the root that lowers the deviance too little.
 
-    Each rule that rows reach has a price. It falls with more classes, which need finer rules.
+    Each rule that rows reach has a price. It falls with more classes, which need finer rules,
+    and it is high in a tree none of whose splits is clearly better than chance.
     """
-    counts = node_totals(model, model.counts) / mean_weight
+    counts, is_leaf = node_totals(model, model.counts) / mean_weight, model.nodes.feature == LEAF
+    deviances = 2 * np.log(2) * counts.sum(axis=1) * entropy(counts)
+    gains = deviances - np.bincount(model.nodes.parent[1:], deviances[1:], model.n_nodes)
     price = 0.5 + 3 / len(model.classes)
-    as_leaf = 2 * np.log(2) * counts.sum(axis=1) * entropy(counts) + price * counts.any(axis=1)
-    as_split = np.where(model.nodes.feature == LEAF, np.inf, 0.0)
+    if gains[~is_leaf].max(initial=0) < (by_chance := chance_gain(model)):
+        price = by_chance / 2
+    as_leaf = deviances + price * counts.any(axis=1)
+    as_split = np.where(is_leaf, np.inf, 0.0)
     for level in _levels_upwards(model):
         np.add.at(as_split, model.nodes.parent[level], np.minimum(as_leaf, as_split)[level])
-    return (model.nodes.feature != LEAF) & (model.depths > 0) & (as_leaf <= as_split)
+    return ~is_leaf & (model.depths > 0) & (as_leaf <= as_split)
 
 
 def _levels_upwards(model: Model) -> list[np.ndarray]:

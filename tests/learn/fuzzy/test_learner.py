@@ -75,11 +75,12 @@ def test_iris_needs_few_rules():
     assert accuracy(model, source) > 0.95
 
 
-def test_a_gap_can_be_the_signal():
+@each_form
+def test_a_gap_can_be_the_signal(form):
     random = np.random.default_rng(0)
     X, labels = random.normal(size=(400, 2)), random.integers(2, size=400)
     X[labels == 1, 1] = np.nan
-    model = fit(source_of(X, labels))
+    model = fit(source_of(X, labels), **form)
     assert accuracy(model, source_of(X, labels)) == 1
     assert model.n_rules == 2
 

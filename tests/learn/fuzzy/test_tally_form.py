@@ -178,3 +178,27 @@ def test_the_automatic_terms_as_a_file_give_the_same_tree(tmp_path):
         automatic = fit(NUMBERS, classic=True, shape=shape, n_terms=5)
         assert written.nodes.corners.tolist() == automatic.nodes.corners.tolist()
         assert written.term_names == automatic.term_names
+
+
+def test_a_crisp_tree_sends_each_row_down_one_path_whatever_its_gaps():
+    source = mixed(1000, gaps=0.2)
+    model = fit(source, crisp=True)
+    assert set(model.nodes.gap_share) == {0, 1}
+    assert model.counts.tolist() == model.counts.round().tolist()
+
+
+def test_a_classic_tree_reads_a_value_after_asking_whether_there_is_one():
+    values = np.where(X[:, 1] > 0.5, np.nan, X[:, 0])
+    source = source_of(values[:, None], np.where(np.isnan(values), 2, values > 0))
+    assert accuracy(fit(source, classic=True), source) > 0.97
+
+
+def test_a_classic_tree_of_noise_keeps_only_its_root():
+    random = np.random.default_rng(0)
+    source = source_of(random.normal(size=(2000, 5)), random.random(2000) < 0.3)
+    assert fit(source, classic=True).n_rules <= 3
+
+
+def test_many_classes_of_few_columns_get_more_terms():
+    source = source_of(X[:, :1], np.argsort(np.argsort(X[:, 0])) // 30)
+    assert accuracy(fit(source, classic=True), source) > 0.9
