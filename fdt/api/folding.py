@@ -82,7 +82,7 @@ def _read(handle: Handle, settings: Settings, group: str | None, memory: int) ->
     scored = ~np.isin(np.concatenate(keys)[kept], picked)
     if not scored.all():
         handle.progress.note(
-            f"{np.sum(~scored):,} rows picked by rulings train but are not scored."
+            f"Rows picked by rulings, which train every fold unscored: {np.sum(~scored):,}."
         )
     return _Rows(source, np.concatenate(groups)[kept] if groups else None, scored)
 

@@ -15,9 +15,9 @@ from fdt.data.options import ReadOptions
 _IN_DATABASE = ("from_table", "query", "pending", "store", "labelled", "into")
 
 
-@click.command()
+@flags.command()
 @flags.set_name
-@click.argument("source", metavar="[FILE]", required=False, type=click.Path(readable=False))
+@flags.source_file
 @flags.user_rows
 @click.option("--pending", is_flag=True, help="Score the rows in `cases` that have no decision.")
 @flags.version
@@ -48,7 +48,7 @@ def predict(
     options = flags.given(options)
     if in_database and (output or options.keys() - _IN_DATABASE):
         raise click.UsageError(
-            "--in-database takes no FILE, -o or --reasons: no row leaves the server."
+            "--in-database takes no FILE, file options, -o or --reasons: no row leaves the server."
         )
     if "into" in options and not in_database:
         raise click.UsageError("--into goes with --in-database.")
@@ -67,7 +67,8 @@ def predict(
                 shutil.copyfileobj(decisions, stdout)
                 stdout.flush()
         return
-    line = f"Version {model.version} decided {counted(rows, 'row')}; see {place}."
+    where = f"the table {place}" if in_database else place
+    line = f"Version {model.version} decided {counted(rows, 'row')}; see {where}."
     show(
         {"rows": rows, "version": model.version, "output": place},
         as_json,
@@ -75,7 +76,7 @@ def predict(
     )
 
 
-@click.command()
+@flags.command()
 @flags.set_name
 @click.argument("values", metavar="[COLUMN=VALUE]...", nargs=-1)
 @click.option("--row", metavar="ID", help="A stored row; its latest decision if it has one.")
@@ -109,7 +110,7 @@ def explain(
     show(explanation, as_json, lambda e: click.echo("\n".join(heading + explanation_lines(e))))
 
 
-@click.command()
+@flags.command()
 @flags.set_name
 @flags.output("The HTML file to write.", required=True)
 @flags.version

@@ -18,13 +18,15 @@ if TYPE_CHECKING:
 _FORMATS = ("sql", "json", "dot")
 
 
-@click.command()
+@flags.command()
 @flags.set_name
 @click.option("--format", type=click.Choice(_FORMATS), help="By default the suffix of -o, or sql.")
 @flags.version
 @click.option("--dialect", type=click.Choice(list(DIALECTS)), help="By default this database's.")
-@click.option("--table", help="The table that the SQL scores; by default the set's `cases`.")
-@click.option("--view", help="Write the SQL as a CREATE VIEW of this name.")
+@click.option(
+    "--table", metavar="TABLE", help="The table that the SQL scores; by default the set's `cases`."
+)
+@click.option("--view", metavar="NAME", help="Write the SQL as a CREATE VIEW of this name.")
 @flags.output("Write to this file.")
 @flags.as_json
 @click.pass_obj
@@ -56,7 +58,7 @@ def export(
     show_text(text, output, as_json and not is_json_already, format=format, version=model.version)
 
 
-@click.command()
+@flags.command()
 @flags.set_name
 @flags.version
 @flags.user_rows
@@ -86,11 +88,13 @@ def _print_verification(found: "Verification") -> None:
         click.echo("".join(f"\n{part}: {values}" for part, values in example.items()))
 
 
-@click.command("import")
+@flags.command("import")
 @flags.set_name
-@click.argument("file", type=click.Path(readable=False))
+@click.argument("file", type=flags.FILE)
 @click.option("--draft", is_flag=True, help="Add the version without making it current.")
-@click.option("--schema", help="Keep a new set in this empty schema instead of fdt_SET.")
+@click.option(
+    "--schema", metavar="NAME", help="Keep a new set in this empty schema instead of fdt_SET."
+)
 @flags.as_json
 @click.pass_obj
 def import_model(context: Context, name: str, file: str, as_json: bool, **options: Any) -> None:

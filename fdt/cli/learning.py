@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # Their values are mappings, so each has a flag of its own.
 _STRUCTURED = ("class_weight", "costs", "terms")
-_MOST_RULES_SHOWN = 2000
+_MOST_RULES_SHOWN = 100
 
 _memory = click.option(
     "--memory",
@@ -57,7 +57,7 @@ def _costs(_: click.Context, __: click.Parameter, given: tuple[tuple[str, str, f
     return costs or None
 
 
-@click.command()
+@flags.command()
 @flags.set_name
 @click.option("--algorithm", type=click.Choice(list(LEARNERS)), help="The learner. [fuzzy]")
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Do not learn from this column.")
@@ -82,11 +82,15 @@ def _costs(_: click.Context, __: click.Parameter, given: tuple[tuple[str, str, f
 @_memory
 @click.option("--draft", is_flag=True, help="Add the version without making it current.")
 @click.option("--defaults", is_flag=True, help="Do not repeat the current version's settings.")
-@click.option("--terms", type=click.Path(readable=False), help="fuzzy: An expert's terms, as TOML.")
+@click.option("--terms", type=flags.FILE, help="fuzzy: An expert's terms, as TOML.")
 @_learner_flags()
 @click.option("--spark", metavar="MASTER", help="Train on this Spark master, such as local[4].")
 @click.option("--source", metavar="PATH", help="With --spark: Parquet files, or a Spark table.")
-@flags.flags_of(Roles, only=("target", "id", "weight", "categorical", "numeric", "absolute_dates"))
+@flags.flags_of(
+    Roles,
+    only=("target", "id", "weight", "categorical", "numeric", "absolute_dates"),
+    metavar="COLUMN",
+)
 @flags.as_json
 @click.pass_obj
 def train(context: Context, name: str, as_json: bool, **options: Any) -> None:
@@ -117,7 +121,7 @@ def print_trained(info: dict[str, Any]) -> None:
         click.echo(f"Accuracy on the test rows: {percent(info['accuracy'])}.")
 
 
-@click.command()
+@flags.command()
 @flags.set_name
 @flags.flags_of(LEARNERS["fuzzy"], only=("shape", "placement", "n_terms"))
 @flags.output("Write them to this file.")
@@ -133,11 +137,11 @@ def terms(context: Context, name: str, output: Path | None, as_json: bool, **opt
     show_text(context.db[name].terms(**flags.given(options)), output, as_json)
 
 
-@click.command()
+@flags.command()
 @flags.set_name
 @flags.version
-@click.option("--class", "label", help="Only the rules for this class.")
-@click.option("--column", help="Only the rules that read this column.")
+@click.option("--class", "label", metavar="LABEL", help="Only the rules for this class.")
+@click.option("--column", metavar="COLUMN", help="Only the rules that read this column.")
 @click.option("--cover", type=float, metavar="SHARE", help="The fewest that cover this share.")
 @click.option("--limit", type=int, help=f"At most this many. [{_MOST_RULES_SHOWN}; all as JSON]")
 @click.option("--tree", is_flag=True, help="Show the tree instead.")
@@ -159,20 +163,24 @@ def rules(
     Example:
       fdt rules loans --cover 0.9
     """
+    if (tree or depth) and flags.given(choice):
+        raise click.UsageError("--class, --column, --cover and --limit choose rules, not a tree.")
     model = context.db[name].model(version)
     if tree or depth:
         show_text(model.tree(depth), None, as_json)
         return
-    is_capped = choice["limit"] is None and not as_json
+    is_capped = choice["limit"] is None and choice["cover"] is None and not as_json
     if is_capped:
         choice["limit"] = _MOST_RULES_SHOWN
     chosen = model.rules(**choice)
+    if not chosen:
+        context.say("No rule matches.")
     show(chosen, as_json, print_rules)
     if is_capped and len(chosen) == _MOST_RULES_SHOWN < model.n_rules:
         context.say(f"The model has {model.n_rules:,} rules. --limit shows more of them.")
 
 
-@click.command()
+@flags.command()
 @flags.set_name
 @flags.version
 @click.option("--folds", type=int, metavar="K", help="Cross-validate the version's settings.")
@@ -209,7 +217,7 @@ def evaluate(
         show(dataset.model(version).evaluate(), as_json, print_figures)
 
 
-@click.command()
+@flags.command()
 @flags.set_name
 @click.option("--folds", type=int, metavar="K", help="The number of folds. [5]")
 @flags.group

@@ -5,7 +5,7 @@ import math
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -63,16 +63,45 @@ def table(records: Sequence[Mapping[str, Any]], exact: bool = False) -> None:
         grid(names, [["NULL" if v is None else str(v) for v in r] for r in rows] if exact else rows)
 
 
+def first_of(records: Sequence[Mapping[str, Any]], most: int) -> None:
+    """The start of a table that grows with the data's columns or categories."""
+    table(records[:most])
+    if len(records) > most:
+        click.echo(f"... and {len(records) - most:,} more. --json lists them all.")
+
+
 def grid(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Laid out here because rich's tables are too slow for a long ledger."""
+    """Laid out here because rich's tables are too slow for a long ledger.
+
+    A pipe gets a line for each row. A terminal gets lines that fit it.
+    """
     columns = [_padded(column) for column in zip(headings, *rows, strict=True)]
-    lines = [_GUTTER.join(cells).rstrip() for cells in zip(*columns, strict=True)]
-    width = max(map(_width, lines))
-    if sys.stdout.isatty() and width > (room := shutil.get_terminal_size().columns):
-        indent = sum(_width(column[0] + _GUTTER) for column in columns[:-1])
-        wrapper = TextWrapper(room, subsequent_indent=" " * (indent if indent < room / 2 else 4))
-        lines, width = list(map(wrapper.fill, lines)), room
-    click.echo("\n".join([lines[0], "─" * width, *lines[1:]]))
+    room = shutil.get_terminal_size(fallback=(100, 24)).columns
+    blocks = _fitted(columns, room) if sys.stdout.isatty() else [_lines(columns)]
+    ruled = ([top, "─" * min(room, max(map(_width, [top, *rest]))), *rest] for top, *rest in blocks)
+    click.echo("\n\n".join(map("\n".join, ruled)))
+
+
+def _fitted(columns: list[list[str]], room: int) -> Iterator[list[str]]:
+    """Blocks of columns, each led by the first. Text with half the room to itself wraps."""
+    first, *others = columns
+    block, indent = [first], 0
+    for column in others:
+        start = indent + _width(block[-1][0] + _GUTTER)
+        if start + _width(column[0]) > room and start > room / 2 and len(block) > 1:
+            yield _wrapped(block, indent, room)
+            block, start = [first], _width(first[0] + _GUTTER)
+        block, indent = [*block, column], start
+    yield _wrapped(block, indent, room)
+
+
+def _wrapped(columns: list[list[str]], indent: int, room: int) -> list[str]:
+    wrapper = TextWrapper(room, subsequent_indent=" " * (indent + 2 if indent <= room / 2 else 4))
+    return [part for line in _lines(columns) for part in wrapper.wrap(line) or [""]]
+
+
+def _lines(columns: list[list[str]]) -> list[str]:
+    return [_GUTTER.join(cells).rstrip() for cells in zip(*columns, strict=True)]
 
 
 def _padded(column: Sequence[Any]) -> list[str]:

@@ -14,7 +14,7 @@ from fdt.cli.printing import counted, percent, show, table
 from fdt.data.options import ReadOptions
 
 
-@click.command()
+@flags.command()
 @flags.set_name
 @click.option("--limit", type=int, default=50, show_default=True, help="How many to list.")
 @flags.output("Write them with their inputs, as a file to fill in for `rulings add`.")
@@ -57,11 +57,11 @@ def rulings() -> None:
     """
 
 
-@rulings.command()
+@rulings.command(cls=flags.Command)
 @flags.set_name
-@click.argument("source", metavar="[FILE]", required=False, type=click.Path(readable=False))
+@flags.source_file
 @click.option("--row", metavar="ID", help="The one row to rule on.")
-@click.option("--label", help="That row's true class.")
+@click.option("--label", metavar="LABEL", help="That row's true class.")
 @click.option("--correct", is_flag=True, help="Confirm every labelled row that is predicted right.")
 @flags.version
 @click.option("--note", help="Kept in the ledger with each ruling that has no note of its own.")
@@ -117,7 +117,7 @@ def _summary(result: dict[str, Any]) -> str:
     return " ".join(sentences)
 
 
-@rulings.command("list")
+@rulings.command("list", cls=flags.Command)
 @flags.set_name
 @click.option("--batch", type=int, metavar="N", help="Only this batch.")
 @flags.as_json
@@ -135,7 +135,7 @@ def list_rulings(context: Context, name: str, batch: int | None, as_json: bool) 
     show(ledger, as_json, table)
 
 
-@rulings.command()
+@rulings.command(cls=flags.Command)
 @flags.set_name
 @click.argument("batch", type=int)
 @flags.as_json

@@ -1,12 +1,13 @@
 """Commands on a set's rows: demo, load, stats, list, sql and drop."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from fdt.cli import flags
 from fdt.cli.context import Context
-from fdt.cli.printing import counted, show, table
+from fdt.cli.printing import counted, first_of, show, table
 from fdt.cli.show_figures import print_figures, print_rules
 from fdt.data.options import ReadOptions, Roles
 from fdt.errors import FdtError
@@ -15,9 +16,11 @@ if TYPE_CHECKING:
     from fdt.api.loading import LoadSummary
 
 _DEMO_SET = "demo"
+_MOST_LOADED_SHOWN = 30
+_MOST_STATISTICS_SHOWN = 60
 
 
-@click.command()
+@flags.command()
 @flags.as_json
 @click.pass_obj
 def demo(context: Context, as_json: bool) -> None:
@@ -57,19 +60,21 @@ def demo(context: Context, as_json: bool) -> None:
     show(result, as_json, for_people)
 
 
-@click.command()
+@flags.command()
 @flags.set_name
-@click.argument("source", metavar="[FILE]", required=False, type=click.Path(readable=False))
+@flags.source_file
 @flags.user_rows
-@click.option("--test", type=click.Path(readable=False), help="A file of test rows.")
+@click.option("--test", type=flags.FILE, help="A file of test rows.")
 @click.option("--holdout", type=float, metavar="SHARE", help="Keep this share as test rows.")
 @click.option("--holdout-by", metavar="COLUMN", help="Hold out the rows that are latest in this.")
 @flags.group
 @click.option("--seed", type=int, help="The seed of the holdout.")
-@flags.flags_of(Roles)
+@flags.flags_of(Roles, metavar="COLUMN")
 @click.option("--append", is_flag=True, help="Add new keys and update changed rows.")
 @click.option("--replace", is_flag=True, help="Replace the rows; keep models, decisions, rulings.")
-@click.option("--schema", help="Keep the set in this empty schema instead of fdt_SET.")
+@click.option(
+    "--schema", metavar="NAME", help="Keep the set in this empty schema instead of fdt_SET."
+)
 @flags.flags_of(ReadOptions)
 @flags.as_json
 @click.pass_obj
@@ -101,15 +106,18 @@ def _print_summary(summary: "LoadSummary") -> None:
         click.echo(f"{counted(summary.unlabelled_rows, 'row')} without a label went to `cases`.")
     if summary.rulings:
         click.echo(f"Rulings stand on {counted(summary.rulings, 'training row')}.")
+    key = f"by {summary.key}" if summary.key else "by a number, `id`"
+    columns = [*summary.columns, *(c | {"kind": f"{c['kind']}, ignored"} for c in summary.ignored)]
+    kinds = ", ".join(f"{n:,} {k}" for k, n in Counter(c["kind"] for c in summary.columns).items())
+    click.echo(f"Rows are identified {key}. Columns to learn from: {kinds}.\n")
+    first_of(columns, _MOST_LOADED_SHOWN)
     click.echo()
-    table([*summary.columns, *(c | {"kind": f"{c['kind']}, ignored"} for c in summary.ignored)])
-    click.echo()
-    table(
-        [{f"class ({summary.target})": k, "training rows": n} for k, n in summary.classes.items()]
-    )
+    heading = f"class ({summary.target})"
+    classes = [{heading: label, "training rows": n} for label, n in summary.classes.items()]
+    first_of(classes, _MOST_LOADED_SHOWN)
 
 
-@click.command()
+@flags.command()
 @flags.set_name
 @click.argument("column", required=False)
 @flags.as_json
@@ -126,13 +134,18 @@ def stats(context: Context, name: str, column: str | None, as_json: bool) -> Non
         for view, records in views.items():
             if records:
                 click.echo(f"{view}:")
-                table(records)
+                first_of(list(map(_with_gaps_named, records)), _MOST_STATISTICS_SHOWN)
                 click.echo()
 
     show(context.db[name].stats(column), as_json, for_people)
 
 
-@click.command("list")
+def _with_gaps_named(record: dict[str, Any]) -> dict[str, Any]:
+    gaps = (name for name in ("value", "dominant_value") if record.get(name, "") is None)
+    return record | dict.fromkeys(gaps, "(missing)")
+
+
+@flags.command("list")
 @flags.as_json
 @click.pass_obj
 def list_sets(context: Context, as_json: bool) -> None:
@@ -148,7 +161,7 @@ def list_sets(context: Context, as_json: bool) -> None:
     show(listed, as_json, table)
 
 
-@click.command()
+@flags.command()
 @flags.set_name
 @click.argument("query")
 @flags.as_json
@@ -163,7 +176,7 @@ def sql(context: Context, name: str, query: str, as_json: bool) -> None:
     show(context.db[name].sql(query), as_json, lambda records: table(records, exact=True))
 
 
-@click.command()
+@flags.command()
 @flags.set_name
 @click.option("--yes", is_flag=True, help="Confirm it.")
 @flags.as_json

@@ -1,7 +1,7 @@
 """Rules and evaluations, for people."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,13 +14,13 @@ if TYPE_CHECKING:
 
 
 def print_rules(rules: "Sequence[Rule]") -> None:
-    grid(
-        ["rule", "support", "confidence", "text"],
-        (
-            [each.rule, f"{each.support:,.1f}", percent(each.confidence), each.text]
-            for each in rules
-        ),
-    )
+    rows: list[list[Any]] = []
+    for each in rules:
+        first, *rest = each.clauses
+        rows.append([each.rule, f"{each.support:,.1f}", percent(each.confidence), first])
+        rows += ([None, None, None, clause] for clause in rest)
+    if rows:
+        grid(["rule", "support", "confidence", "text"], rows)
 
 
 def print_figures(figures: "Evaluation | Bounds") -> None:

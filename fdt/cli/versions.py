@@ -16,7 +16,7 @@ _MOST_SHOWN = 10
 _DATA = {True: "changed since", False: "the same", None: "not recorded"}
 
 
-@click.command()
+@flags.command()
 @flags.set_name
 @click.option("--log", is_flag=True, help="Show who made which version current, and when.")
 @flags.as_json
@@ -52,9 +52,9 @@ def _print_models(listed: list[dict[str, Any]]) -> None:
     )
 
 
-@click.command()
+@flags.command()
 @flags.set_name
-@click.argument("version", metavar="N", type=int)
+@click.argument("version", type=int)
 @flags.as_json
 @click.pass_obj
 def use(context: Context, name: str, version: int, as_json: bool) -> None:
@@ -68,10 +68,10 @@ def use(context: Context, name: str, version: int, as_json: bool) -> None:
     show({"version": version}, as_json, lambda _: click.echo(f"Version {version} is current."))
 
 
-@click.command()
+@flags.command()
 @flags.set_name
-@click.argument("old", metavar="A", type=int)
-@click.argument("new", metavar="B", type=int)
+@click.argument("old", type=int)
+@click.argument("new", type=int)
 @flags.as_json
 @click.pass_obj
 def diff(context: Context, name: str, old: int, new: int, as_json: bool) -> None:
@@ -131,9 +131,9 @@ def _print_rule_changes(rules: "ModelDifference") -> None:
             click.echo("\n  ".join([f"\n{heading}:", *lines[:_MOST_SHOWN], *more]))
 
 
-@click.command()
+@flags.command()
 @flags.set_name
-@click.argument("version", metavar="N", type=int)
+@click.argument("version", type=int)
 @click.option("--with-decisions", is_flag=True, help="Remove the decisions that it made, too.")
 @flags.as_json
 @click.pass_obj

@@ -38,6 +38,11 @@ class Rule:
     confidence: float  # the share of those that have its class
     conditions: tuple[Condition, ...]
 
+    @property
+    def clauses(self) -> list[str]:
+        """The text in pieces, each starting with IF, AND or THEN."""
+        return _clauses(self.conditions, self.label)
+
 
 class Figures(NamedTuple):
     label: np.ndarray  # class indices
@@ -61,12 +66,16 @@ def rules_of(model: Model, leaves: Sequence[int] | np.ndarray | None = None) -> 
         *(array.tolist() for array in fields), strict=True
     ):
         conditions = tuple(map(describe, branches_by_input(model, node)))
-        asked = [c.text for c in conditions if not c.text.endswith(f" is {ANYTHING}")]
-        premise = " AND ".join(asked) or ANYTHING
         label = model.classes[index]
-        text = f"IF {premise} THEN {name_text(label)}"
+        text = " ".join(_clauses(conditions, label))
         rules.append(Rule(leaf + 1, tree + 1, text, label, support, confidence, conditions))
     return rules
+
+
+def _clauses(conditions: Sequence[Condition], label: str) -> list[str]:
+    asked = [c.text for c in conditions if not c.text.endswith(f" is {ANYTHING}")]
+    first, *rest = asked or [ANYTHING]
+    return [f"IF {first}", *(f"AND {text}" for text in rest), f"THEN {name_text(label)}"]
 
 
 def select_rules(

@@ -20,8 +20,42 @@ def test_a_terminal_wraps_the_last_column(capsys, monkeypatch):
     grid(["rule", "text"], [[1, "IF age is low AND income is high"]])
     assert capsys.readouterr().out.splitlines()[2:] == [
         "   1   IF age is low AND",
-        "       income is high",
+        "         income is high",
     ]
+
+
+def test_a_terminal_gets_a_wide_table_in_blocks(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "24")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    grid(["name", "minimum", "maximum", "mean"], [["age", 18, 99, 40]])
+    assert capsys.readouterr().out.splitlines() == [
+        "name   minimum   maximum",
+        "────────────────────────",
+        "age         18        99",
+        "",
+        "name   mean",
+        "───────────",
+        "age      40",
+    ]
+
+
+def test_a_rule_has_a_line_for_each_clause(trained):
+    (rule,) = trained.json("rules a --limit 1")
+    heading, _, *lines = trained("rules a --limit 1").stdout.splitlines()
+    assert len(lines) == len(rule["conditions"]) + 1
+    assert " ".join(line[heading.index("text") :] for line in lines) == rule["text"]
+    assert "not a tree" in trained("rules a --tree --class good", 2).stderr
+
+
+def test_the_columns_of_a_wide_set_are_not_all_listed(fdt):
+    rows = [
+        [f"x{n}" for n in range(70)] + ["y"],
+        *([f"{n}.5"] * 70 + ["ab"[n % 2]] for n in range(8)),
+    ]
+    loaded = fdt("load wide -", input="\n".join(map(",".join, rows))).stdout
+    assert "70 numeric" in loaded
+    assert "and 40 more" in loaded
+    assert "and 10 more" in fdt("stats wide").stdout
 
 
 def test_empty_lists_and_absent_numbers_are_explained(fdt):
