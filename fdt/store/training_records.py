@@ -21,8 +21,9 @@ from fdt.memory import spill_folder
 from fdt.store.loads import Load, Tables
 from fdt.store.session import Session
 
-_PIECE_BYTES = 300_000
-_PIECES_AT_ONCE = 32
+# DuckDB holds 2,048 values of a column in memory at once, so they must be small.
+_PIECE_BYTES = 3000
+_PIECES_AT_ONCE = 3200
 _MOST_HASHES_IN_MEMORY = 2**22
 
 
