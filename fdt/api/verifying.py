@@ -9,7 +9,8 @@ import pyarrow as pa
 from fdt.api.deciding import Decider
 from fdt.api.handle import Handle
 from fdt.data.encoding import ARROW_TYPES
-from fdt.data.reading import open_rows
+from fdt.data.options import ReadOptions
+from fdt.data.readers.frames import read_batches
 from fdt.data.typed import typed_rows
 from fdt.model.model import Model
 from fdt.model.probes import probe_rows
@@ -84,8 +85,8 @@ def _scored_in_sql(
     scored = session.read_all(pa.schema(fields), f"({select}\n) AS fdt_scored")
     inputs = scored.drop_columns(answers).rename_columns([a.name for a in attributes])
     if rows.side is None and len(inputs):
-        with open_rows(inputs) as raw:
-            inputs = pa.Table.from_batches(typed_rows(raw, tables.load.layout, attributes))
+        raw = read_batches(rows.origin, inputs.schema, inputs.to_batches, ReadOptions())
+        inputs = pa.Table.from_batches(typed_rows(raw, tables.load.layout, attributes))
     return inputs, scored.select(answers)
 
 

@@ -1,4 +1,4 @@
-"""Opens a file, a frame or a stream of batches, and picks the reader for it."""
+"""Opens a file or a frame, and picks the reader for it."""
 
 import os
 import re
@@ -41,8 +41,7 @@ _OPENINGS = {
 def open_rows(source: Any, options: ReadOptions | None = None) -> Iterator[RawRows]:
     """Rows that can be read more than once.
 
-    `source` is a path, "-" for standard input, a pandas, Polars or Arrow frame, or a function
-    that returns a fresh `pyarrow.RecordBatchReader` on each call.
+    `source` is a path, "-" for standard input, or a pandas, Polars or Arrow frame.
     """
     options = options or ReadOptions()
     if not isinstance(source, str | os.PathLike):

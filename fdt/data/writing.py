@@ -95,6 +95,8 @@ def _csv_lines(columns: Sequence[pa.Array]) -> bytes:
 
 def _csv_cells(values: pa.Array) -> pa.Array:
     text = values.cast(pa.string()).fill_null("")
+    if pa.types.is_temporal(values.type):
+        return pc.replace_substring(text, ".000000", "")
     if pa.types.is_primitive(values.type):
         return text
     encoded = text.dictionary_encode()

@@ -94,12 +94,12 @@ def _categories_text(
     inside, outside = degrees >= 1 - margin, degrees <= margin * degrees.max()
     partial = ~inside & ~outside
 
-    def named(chosen: np.ndarray) -> str:
+    def named(chosen: np.ndarray, preposition: str = _PREPOSITIONS.get(feature.part, "")) -> str:
         codes = np.flatnonzero(chosen)
         if len(codes) > MOST_NAMES:
             codes = codes[np.argsort(~is_own[codes], kind="stable")]
         names = [feature.categories[code] for code in codes]
-        return _PREPOSITIONS.get(feature.part, "") + names_text(names)
+        return preposition + names_text(names)
 
     n_inside, n_partial, n_outside = inside.sum(), partial.sum(), outside.sum()
     if n_inside == len(degrees):
@@ -107,7 +107,7 @@ def _categories_text(
     if not n_inside:
         if n_partial <= n_outside:
             return f"partly {named(partial)}", []
-        return "partly anything" + (f" but {named(outside)}" if n_outside else ""), []
+        return "partly anything" + (f" but {named(outside, '')}" if n_outside else ""), []
     if n_partial > n_inside + n_outside + 1:
         return named(inside), [
             "partly the rest" + (f", but not {named(outside)}" if n_outside else "")

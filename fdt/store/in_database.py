@@ -22,6 +22,7 @@ class ServerRows:
     columns: dict[str, str]
     not_null: list[str]
     side: str | None = None  # if they are the set's own
+    origin: str = "the set"  # what to call them in a message
 
 
 def own_rows(tables: Tables, side: str, where: str = "TRUE") -> ServerRows:
@@ -34,7 +35,7 @@ def user_rows(tables: Tables, rows: UserRows, model: Model) -> ServerRows:
     plain = rows.plain(tables.session)
     fields = _copier(tables, plain, model).fields
     columns = {name: field.name for name, field in fields.items()}
-    return ServerRows(plain.sql, columns, plain.not_null)
+    return ServerRows(plain.sql, columns, plain.not_null, origin=plain.origin)
 
 
 def typed_user_rows(tables: Tables, rows: UserRows, model: Model, labelled: bool) -> ServerRows:
@@ -48,8 +49,9 @@ def typed_user_rows(tables: Tables, rows: UserRows, model: Model, labelled: bool
             aliases[attribute] = load.stored[attribute.name]
         elif attribute.role is not Role.IGNORED:
             raise FdtError(
-                f"Column {attribute.name!r} is {attribute.kind} in the set, but has another SQL "
-                f"type in {plain.origin}. CAST it in a --query, or leave out --in-database."
+                f"Column {attribute.name!r} is {attribute.kind} in the set, but in {plain.origin} "
+                "it has another SQL type or values that do not fit. CAST it in a --query, or leave "
+                "out --in-database."
             )
     if not (select := copier.select(aliases)):
         raise FdtError(

@@ -45,8 +45,9 @@ def is_ours(name: str) -> bool:
 
 def checked_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,59}", name):
+        order = " The set's name comes first, before any file." * ("." in name or "/" in name)
         raise FdtError(
-            f"{name!r} cannot name a set. Use up to 60 ASCII letters, digits, '_' and '-'."
+            f"{name!r} cannot name a set. Use up to 60 ASCII letters, digits, '_' and '-'.{order}"
         )
     return name.lower()
 

@@ -129,6 +129,7 @@ def test_biased_test_rows_give_bounds_and_no_accuracy(trained):
         ("load b customers.csv --target colour", "no column 'colour'"),
         ("load a customers.csv", "--replace"),
         ("load 'b c' customers.csv", "cannot name a set"),
+        ("load customers.csv b", "name comes first"),
         ("load b", "Say where the rows are"),
         ("train b", "no set 'b'"),
         ("train a --terms nothing.toml", "nothing.toml"),

@@ -42,8 +42,8 @@ def workbook(path, **sheets):
 
 @pytest.mark.parametrize(
     "source",
-    [TABLE, TABLE.to_batches()[0], TABLE.to_reader, TABLE.to_pandas(), pl.from_arrow(TABLE)],
-    ids=["table", "batch", "stream", "pandas", "polars"],
+    [TABLE, TABLE.to_batches()[0], TABLE.to_pandas(), pl.from_arrow(TABLE)],
+    ids=["table", "batch", "pandas", "polars"],
 )
 def test_every_frame_gives_the_same_rows(source):
     assert load(source).rows == ROWS
@@ -96,16 +96,10 @@ def test_an_engine_s_types_keep_the_values_that_sql_would_see():
         padded=[" a "],
         nested=[[1, 2]],
     )
-    assert [column[0] for column in load(table.to_reader).rows.values()] == [
+    assert [column[0] for column in load(table).rows.values()] == [
         *(float(np.float32(0.1)), 1234567.89, 2.0**63, datetime(2024, 1, 2, 0, 30)),
         *(120, " a ", "[1, 2]", "a"),
     ]
-
-
-def test_a_small_query_is_run_once():
-    calls = []
-    load(lambda: calls.append(1) or TABLE.to_reader())
-    assert len(calls) == 1
 
 
 @pytest.mark.usefixtures("in_small_pieces")

@@ -1,5 +1,6 @@
 import csv
 import json
+from datetime import datetime, time
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -29,6 +30,11 @@ def test_each_format_keeps_every_digit(tmp_path):
         ["1", "é", "0.30000000000000004"],
         [str(2**62), "", "-1e-300"],
     ]
+
+
+def test_a_time_has_a_fraction_only_if_it_needs_one(tmp_path):
+    table = pa.table({"at": [datetime(2024, 4, 3, 6, 50)], "clock": [time(6, 50, 0, 1)]})
+    assert csv_rows(table, tmp_path / "rows.csv")[1] == ["2024-04-03 06:50:00", "06:50:00.000001"]
 
 
 @pytest.mark.parametrize(("format", "printed"), [(None, "id,prediction,p\n"), ("json", "[]\n")])

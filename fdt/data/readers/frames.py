@@ -14,8 +14,6 @@ from fdt.errors import FdtError
 
 
 def read_frame(source: Any, options: ReadOptions) -> RawRows:
-    if callable(source):
-        return _read_stream(source, options)
     table = _table_of(source)
     raw = read_batches("the frame", table.schema, table.to_batches, options)
     # A frame's author chose its categorical columns. Parquet and engines use the type to compress.
@@ -43,18 +41,6 @@ def read_batches(
 
     columns = unique_names(schema.names)
     return RawRows(origin=origin, columns=columns, chunks=Replay(chunks), options=options)
-
-
-def _read_stream(open_reader: Callable[[], pa.RecordBatchReader], options: ReadOptions) -> RawRows:
-    unread = [open_reader()]  # opened for its schema, and then good for the first pass
-
-    def batches() -> Iterable[pa.RecordBatch]:
-        with unread.pop() if unread else open_reader() as reader:
-            yield from reader
-
-    raw = read_batches("the source", unread[0].schema, batches, options)
-    _ = raw.chunks.first  # so that no query is left open
-    return raw
 
 
 def _table_of(frame: Any) -> pa.Table:
