@@ -67,25 +67,22 @@ def _scored_in_sql(
 ) -> tuple[pa.Table, pa.Table]:
     """The rows as Python reads them, and the server's prediction and probabilities for each."""
     session, attributes = tables.session, tables.load.read_by(model)
-    carry = [
-        (session.dialect.identifier(rows.columns[attribute.name]), f"fdt_input_{index}")
-        for index, attribute in enumerate(attributes)
-    ]
+    plain, names = rows.plain, [rows.columns[attribute.name] for attribute in attributes]
+    if plain:
+        read = [(plain.expressions[name], plain.schema.field(name).type) for name in names]
+    else:
+        types = (ARROW_TYPES[attribute.kind] for attribute in attributes)
+        read = list(zip(map(session.dialect.identifier, names), types, strict=True))
+    carry = [(sql, f"fdt_input_{index}") for index, (sql, _) in enumerate(read)]
     some = f"(SELECT * FROM {rows.sql} AS fdt_all LIMIT {int(limit)})"
     select = select_sql(model, session.dialect, some, version=0, columns=rows.columns, carry=carry)
-    types = session.describe(rows.sql)
-    if rows.side:
-        types = pa.schema((rows.columns[a.name], ARROW_TYPES[a.kind]) for a in attributes)
     answers = ["prediction", *probability_columns(model.classes, session.dialect)]
     fields = [(name, pa.string() if name == "prediction" else pa.float64()) for name in answers]
-    fields += [
-        (alias, types.field(rows.columns[attribute.name]).type)
-        for attribute, (_, alias) in zip(attributes, carry, strict=True)
-    ]
+    fields += [(alias, type) for (_, alias), (_, type) in zip(carry, read, strict=True)]
     scored = session.read_all(pa.schema(fields), f"({select}\n) AS fdt_scored")
     inputs = scored.drop_columns(answers).rename_columns([a.name for a in attributes])
-    if rows.side is None and len(inputs):
-        raw = read_batches(rows.origin, inputs.schema, inputs.to_batches, ReadOptions())
+    if plain and len(inputs):
+        raw = read_batches(plain.origin, inputs.schema, inputs.to_batches, ReadOptions())
         inputs = pa.Table.from_batches(typed_rows(raw, tables.load.layout, attributes))
     return inputs, scored.select(answers)
 

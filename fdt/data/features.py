@@ -45,6 +45,11 @@ class Feature:
         return self.part not in (Part.NUMBER, Part.CLOCK, Part.DAY)
 
     @property
+    def is_of_date(self) -> bool:
+        """Only a date or a timestamp gives several features, which are named for their parts."""
+        return self.name != self.column
+
+    @property
     def is_constant(self) -> bool:
         """Whether no split on it could tell two training rows apart."""
         varies = len(self.categories) > 1 if self.is_categorical else self.low < self.high

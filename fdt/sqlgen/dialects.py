@@ -50,6 +50,7 @@ class Dialect:
     double_sql: str = "CAST({} AS DOUBLE)"
     text_sql: str = "CAST({} AS VARCHAR) COLLATE C"  # by code point, whatever the column does
     truth_sql: str = "CAST({} AS BOOLEAN)"  # from a boolean, 0 and 1, or words such as 'yes'
+    date_sql: str = "{}"  # NULL unless it is a day of the calendar
     weekday_sql: str = "ISODOW({})"  # Monday is 1
     clock_sql: str = "(HOUR({0}) * 3600 + MINUTE({0}) * 60 + SECOND({0}))"
     day_sql: str = "(CAST({} AS DATE) - DATE '1970-01-01')"
@@ -130,6 +131,8 @@ def _mysql_family(name: str, title: str, deepest_expression: int) -> Dialect:
         # MySQL has no cast to boolean, and would take any word for zero.
         truth_sql="CASE LOWER(LEFT({0}, 1)) WHEN 't' THEN 1 WHEN 'y' THEN 1 "
         "WHEN 'f' THEN 0 WHEN 'n' THEN 0 ELSE {0} <> 0 END",
+        # A month or day of zero stands for one that is not known.
+        date_sql="IF(MONTH({0}) * DAYOFMONTH({0}), {0}, NULL)",
         weekday_sql="(WEEKDAY({}) + 1)",
         day_sql="DATEDIFF({}, '1970-01-01')",
         create_view_sql="CREATE OR REPLACE SQL SECURITY INVOKER VIEW {} AS",
@@ -164,6 +167,8 @@ DIALECTS = {
         quote_mark="`",
         text=_spark_text,
         text_sql="CAST({} AS STRING)",
+        # A month or day of zero stands for one that is not known.
+        date_sql="IF(MONTH({0}) * DAYOFMONTH({0}), {0}, NULL)",
         weekday_sql="(WEEKDAY({}) + 1)",
         day_sql="DATEDIFF({}, DATE '1970-01-01')",
         walks_arrays=True,

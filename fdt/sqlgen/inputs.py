@@ -63,6 +63,8 @@ class Inputs:
     def _value(self, index: int, column: str) -> str:
         feature, dialect = self._model.features[index], self._dialect
         unseen = {"false", "true", *WEEKDAYS, *MONTHS}.difference(feature.categories)
+        if feature.is_of_date:
+            column = dialect.date_sql.format(column)
         value = dialect.feature(feature, column, unseen)
         labels = [dialect.text(name) for name in feature.categories]
         if self._as_codes and labels:

@@ -22,7 +22,7 @@ class ServerRows:
     columns: dict[str, str]
     not_null: list[str]
     side: str | None = None  # if they are the set's own
-    origin: str = "the set"  # what to call them in a message
+    plain: PlainRows | None = None  # how Python reads them, if they are as the user has them
 
 
 def own_rows(tables: Tables, side: str, where: str = "TRUE") -> ServerRows:
@@ -35,7 +35,7 @@ def user_rows(tables: Tables, rows: UserRows, model: Model) -> ServerRows:
     plain = rows.plain(tables.session)
     fields = _copier(tables, plain, model).fields
     columns = {name: field.name for name, field in fields.items()}
-    return ServerRows(plain.sql, columns, plain.not_null, origin=plain.origin)
+    return ServerRows(rows.sql(tables.session), columns, plain.not_null, plain=plain)
 
 
 def typed_user_rows(tables: Tables, rows: UserRows, model: Model, labelled: bool) -> ServerRows:

@@ -59,13 +59,15 @@ def _plain(field: Field, dialect: Dialect, is_misused: bool) -> PlainColumn:
     name, code, column = field.name, field.type_code, dialect.identifier(field.name)
     # Flags stay 0 and 1, so that a prediction of one compares with the user's own column.
     kind = Kind.BOOLEAN if _is_flag(field) and not is_misused else None
-    if code == FIELD_TYPE.BIT or (field.flags & FLAG.ZEROFILL and _is_whole(field)):
+    if code == FIELD_TYPE.BIT or (field.flags & FLAG.ZEROFILL and code == FIELD_TYPE.YEAR):
         return PlainColumn(name, f"{column} + 0", kind)
+    if field.flags & FLAG.ZEROFILL and _is_whole(field):
+        # An exported query that reads it as a category sees its zeros, so Python must too.
+        return PlainColumn(name, dialect.text_sql.format(column))
     if field.flags & (FLAG.ENUM | FLAG.SET):
         return PlainColumn(name, dialect.text_sql.format(column), Kind.CATEGORY)
     if code in (FIELD_TYPE.DATE, FIELD_TYPE.DATETIME, FIELD_TYPE.TIMESTAMP):
-        # A month or day of zero stands for one that is not known.
-        return PlainColumn(name, f"IF(MONTH({column}) * DAYOFMONTH({column}), {column}, NULL)")
+        return PlainColumn(name, dialect.date_sql.format(column))
     if code == FIELD_TYPE.TIME and is_misused:
         return PlainColumn(name, dialect.text_sql.format(column), Kind.TEXT)
     holds_bytes = field.charsetnr == _BINARY_CHARSET and field.length > 0

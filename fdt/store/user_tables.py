@@ -19,6 +19,7 @@ class PlainRows:
     schema: pa.Schema
     kinds: list[Kind | None]  # per column, if its SQL type settles that
     not_null: list[str]
+    expressions: dict[str, str]  # what makes each column plain, over the user's own columns
 
     def batches(self, server: Server) -> Iterator[pa.RecordBatch]:
         """All the rows, over a connection of their own."""
@@ -61,6 +62,7 @@ class UserRows:
             session.describe(sql),
             [column.kind for column in columns],
             [name for name in self._not_null(session) if name in unchanged],
+            {column.name: column.sql for column in columns},
         )
 
     def exists(self, session: Session) -> bool:

@@ -113,6 +113,37 @@ def test_a_growing_table_is_appended_in_the_server_and_misfits_are_named(db, nam
 
 
 @on_servers
+def test_a_deployed_query_takes_a_zero_date_for_a_gap(db, name, owner):
+    rows = (f"({n}, '2024-03-05 {n % 24}:00', {int(n % 24 < 6)})" for n in range(96))
+    owner.run(
+        "CREATE TABLE t (k INT PRIMARY KEY, moment DATETIME, y INT)",
+        "SET sql_mode = ''",
+        f"INSERT INTO t VALUES {', '.join(rows)}, (98, '0000-00-00', 0), (99, '2024-02-00', 0)",
+    )
+    dataset = db.load(name, from_table=owner.table("t"))
+    model = dataset.train()
+    in_python = model.predict(from_table=owner.table("t"), store=False).to_pylist()
+    in_sql = dataset.sql(model.to_sql(table=owner.table("t")))
+    assert {row["id"]: row["p_1"] for row in in_sql} == pytest.approx(
+        {row["id"]: row["p_1"] for row in in_python}
+    )
+    assert model.verify(from_table=owner.table("t")).mismatches == 0
+
+
+@on_servers
+def test_a_deployed_query_knows_categories_that_are_filled_with_zeros(db, name, owner):
+    rows = (f"({n}, {420 + n % 2}, {n % 2 if n % 5 else 0})" for n in range(80))
+    owner.run(
+        "CREATE TABLE t (k INT PRIMARY KEY, zip INT(5) ZEROFILL, y INT)",
+        f"INSERT INTO t VALUES {', '.join(rows)}",
+    )
+    model = db.load(name, from_table=owner.table("t"), categorical="zip").train()
+    in_sql = db[name].sql(model.to_sql(table=owner.table("t")))
+    assert all(row["prediction"] == str(row["id"] % 2) for row in in_sql)
+    assert model.verify(from_table=owner.table("t")).mismatches == 0
+
+
+@on_servers
 def test_the_types_of_mysql(db, name, owner, streamed):
     owner.run(
         "CREATE TABLE t (k BIGINT UNSIGNED PRIMARY KEY, flag BOOLEAN, stars TINYINT(1), "
@@ -141,7 +172,7 @@ def test_the_types_of_mysql(db, name, owner, streamed):
         "moment": None,
         "took": "30:00:00",
         "opens": None,
-        "zip": 420.0,
+        "zip": "00420",
         "made": 2024.0,
         "total": 3.0,
         "y": "1",
@@ -149,8 +180,8 @@ def test_the_types_of_mysql(db, name, owner, streamed):
     by_kind = {
         ("identifier", "key"): ["k"],
         ("boolean", "feature"): ["flag", "bit1"],
-        ("numeric", "feature"): ["stars", "bits", "zip", "made", "total"],
-        ("categorical", "feature"): ["size", "doc"],
+        ("numeric", "feature"): ["stars", "bits", "made", "total"],
+        ("categorical", "feature"): ["size", "doc", "zip"],
         ("identifier", "ignored"): ["uuid", "photo"],
         ("text", "ignored"): ["took"],
         ("date", "feature"): ["day"],
