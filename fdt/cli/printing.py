@@ -16,6 +16,7 @@ from typing import Any
 import click
 
 _GUTTER = "   "
+_LONGEST_PIPED_UNDERLINE = 100
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -76,8 +77,10 @@ def grid(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     A pipe gets a line for each row. A terminal gets lines that fit it.
     """
     columns = [_padded(column) for column in zip(headings, *rows, strict=True)]
-    room = shutil.get_terminal_size(fallback=(100, 24)).columns
-    blocks = _fitted(columns, room) if sys.stdout.isatty() else [_lines(columns)]
+    room, blocks = _LONGEST_PIPED_UNDERLINE, [_lines(columns)]
+    if sys.stdout.isatty():
+        room = shutil.get_terminal_size().columns
+        blocks = list(_fitted(columns, room))
     ruled = ([top, "─" * min(room, max(map(_width, [top, *rest]))), *rest] for top, *rest in blocks)
     click.echo("\n\n".join(map("\n".join, ruled)))
 
