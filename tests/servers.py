@@ -149,8 +149,13 @@ def _mysql_commands(program, folder, port, password):
     start_up.write_text(f"ALTER USER root@localhost IDENTIFIED BY '{password}';\n")
     serve = [program, *common, "--bind-address=127.0.0.1", f"--port={port}"]
     serve += [f"--socket={folder}/socket", f"--init-file={start_up}"]
+    # Tests create and drop thousands of tables, and none has to survive a crash of the server.
+    serve += ["--skip-log-bin", "--innodb-flush-log-at-trx-commit=0", "--innodb-doublewrite=OFF"]
+    serve += ["--innodb-file-per-table=OFF", "--innodb-flush-method=nosync"]
     if program.name == "mysqld":
-        return [program, *common, "--initialize-insecure"], [*serve, "--mysqlx=OFF"]
+        quick = ["--mysqlx=OFF", "--performance-schema=OFF"]
+        return [program, *common, "--initialize-insecure"], [*serve, *quick]
+    serve += ["--skip-sync-frm"]
     return ["mariadb-install-db", *common, "--skip-test-db"], serve
 
 
