@@ -31,7 +31,7 @@ def learn(source: Source, options: FuzzyOptions, run: Run) -> Model:
         return grow(form, depth, run.progress)
 
     rules = options.max_rules or max(_RAMP_RULES, _RAMP_RULES_PER_CLASS * len(source.classes))
-    recipe = recipe_for(source.n_rows, len(features))
+    recipe = recipe_for(source.n_rows, len(features), len(source.classes))
 
     def grow_ramps(rows: Source, recipe: Recipe = recipe) -> Model:
         return grow(RampForm(rows, seen, terms, recipe, rules, run), depth, run.progress)

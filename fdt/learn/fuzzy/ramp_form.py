@@ -60,14 +60,15 @@ class RampForm:
         first_bin = np.cumsum([0, *bins.counts[features]]).astype(np.uint32)
         self._grid = Grid(features, first_bin, bins.is_categorical, self._encoder.bin_inputs())
         self._pool = fill(source, self._encoder, None, 1.0, self._new_seed())
-        self._n_samples = 0
+        self._n_samples, self._price = 0, recipe.price
         self._ramps = new_ramps(log_priors(totals[None]))
 
     def search(self, outline: Outline, leaves: np.ndarray) -> Splits:
         self._sample = sample = self._draw(outline)
         surveyed = survey(outline, self._ramps, self._pool, sample, leaves, self._threads)
         error = surveyed.gradients[:, self._n_classes].sum() / sample.weights.sum()
-        recipe = self._recipe.at_error(float(error))
+        recipe = self._recipe.at_error(float(error), len(outline.leaves))
+        self._price = recipe.price
         self._offers = offers = new_offers(len(leaves), self._n_classes)
 
         def find(share: int) -> None:
@@ -112,7 +113,7 @@ class RampForm:
             if stage > 0:
                 twigs = weigh_twigs(outline, self._ramps, self._pool, sample, self._threads)
                 prices = np.where(twigs.is_unanimous, recipe.keep_repeat, recipe.keep_split)
-                outline = self._prune(outline, select(twigs, twigs.loss < recipe.price * prices))
+                outline = self._prune(outline, select(twigs, twigs.loss < self._price * prices))
             self._tune(outline, sample, rates)
         model = model_of(outline, self._ramps, self._encoder, self._source)
         return true_to_counts(counted(model, self._source, self._threads))
@@ -134,7 +135,7 @@ class RampForm:
             first, count = self._encoder.first_term[feature], len(terms.names)
             degrees = self._pool.inputs[surveyed.sample.rows, first : first + count]
             gains, steps = offer_terms(surveyed, degrees, self._n_classes)
-            merits = gains - self._recipe.price * (count - 1)
+            merits = gains - self._price * (count - 1)
             fits = count <= min(self._max_rules, self.most_leaves - len(outline.leaves) + 1)
             for i in np.flatnonzero((merits > splits.merit) & ~is_spent[:, feature] & fits):
                 splits.feature[i], splits.n_branches[i], self._steps[i] = feature, count, steps[i]

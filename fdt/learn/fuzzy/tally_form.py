@@ -68,7 +68,11 @@ class TallyForm:
         most_categories = MOST_BINS - 1 if options.crisp else _MOST_CATEGORY_BRANCHES
         self._cells = Cells(bins_of(source.features, seen.columns, most_categories), terms)
         self._ways = [(i, way) for i in range(len(source.features)) if (way := self._way_for(i))]
-        self._ways += [(i, divisions.by_gap) for i, f in enumerate(source.features) if f.has_gaps]
+        self._ways += [
+            (i, divisions.by_gap)
+            for i, feature in enumerate(source.features)
+            if feature.has_gaps and self._cells.bins.counts[i] > 1
+        ]
         self._branchings: dict[int, _Branching] = {}
         self._mean_weight = 1.0  # until the first pass
 

@@ -28,6 +28,7 @@ _MEMORY = 0.98
 _EPSILON = 0.01
 _LONGEST_MOVE = 2.0
 _LEAD = 0.05
+_RAREST = 2.0  # in log odds; a class that is rarer still narrows a ramp no faster
 _FEWEST_ROWS = 32
 # Bounds on a log width, less the usual one.
 _WIDEST = np.log(2.7)
@@ -192,6 +193,13 @@ def _move(outline: Outline, ramps: Ramps, slopes: np.ndarray, rate: float, recip
         if is_leaf:
             for k in range(n_classes):
                 scores[node, k] -= recipe.score_rate * slopes[node, N_KNOBS + k]
+            # A wide ramp dilutes a rare class, so that no leaf may name it. That costs most in a
+            # small tree. The root's scores are still the log priors.
+            majority, rival = _contenders(scores, ramps.class_weights, node)
+            if node > 0 and scores[node, rival] + _LEAD > scores[node, majority]:
+                rarity = min(max(scores[0, majority] - scores[0, rival], 0.0), _RAREST)
+                narrowing = recipe.give * rate * rarity**2 / len(scores)
+                ramps.usual_log_width[outline.parent[node]] -= narrowing
             let_majority_lead(scores, ramps.class_weights, node, recipe.leash)
         elif ramps.kind[node] != TERMS:
             log_width, usual = knobs[node, LOG_WIDTH], ramps.usual_log_width[node]

@@ -68,6 +68,22 @@ def test_noise_grows_hardly_a_rule(shape, seed):
     assert fit(source_of(random.random(shape), random.integers(2, size=shape[0]))).n_rules <= 3
 
 
+def test_a_small_table_gets_a_rule_for_its_rare_class():
+    def draw(seed):
+        random = np.random.default_rng(seed)
+        labels = random.random(100) < 0.2
+        return source_of(random.normal(size=(100, 3)) + 1.1 * labels[:, None], labels)
+
+    assert sum(fit(draw(seed)).counts.argmax(axis=1).any() for seed in range(20)) >= 15
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_interaction_is_found_though_neither_column_tells_alone(seed):
+    X = np.random.default_rng(seed).random((1500, 8))
+    source = source_of(X, (X[:, 0] > 0.5) ^ (X[:, 1] > 0.5))
+    assert accuracy(fit(source), source) > 0.97
+
+
 def test_iris_needs_few_rules():
     source = source_of(*load_iris(return_X_y=True))
     model = fit(source)

@@ -34,7 +34,7 @@ BINS = bins_of(SOURCE.features, COLUMNS, MOST_BINS - 1)
 ENCODER = Encoder(BINS, terms_of({2: LEVELS}, SOURCE.features, COLUMNS), 1.0)
 POOL = ENCODER.pool(SOURCE.batch, np.ones(N_ROWS))
 SAMPLE = Sample(np.arange(N_ROWS, dtype=np.uint32), np.ones(N_ROWS, np.float32))
-RECIPE = recipe_for(N_ROWS, 4)._replace(
+RECIPE = recipe_for(N_ROWS, 4, 3)._replace(
     width_pull=0.0, blur_cost=0.0, own_loss=0.0, own_error=0.0, relief=0.0
 )
 # A ramp on x, and below it a ramp on colour and the three terms of z.
