@@ -27,6 +27,14 @@ SHOWN = {
 }
 
 
+@pytest.fixture(autouse=True)
+def _ctrl_c_interrupts():
+    """A process that a script starts in the background would ignore it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def rows(keys, shift=0.0):
     labels = [None if key == 9 else "ab"[key % 2] for key in keys]
     return pa.table({"k": list(keys), "x": [key % 2 + shift for key in keys], "y": labels})
