@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from fdt.data.features import Part
+from fdt.data.encoding import LARGEST_NUMBER
+from fdt.data.features import Feature, Part
 from fdt.learn.fuzzy.assembly import in_node_order, set_categories, set_terms
 from fdt.learn.fuzzy.grower import Outline
 from fdt.learn.fuzzy.pool import Encoder
@@ -14,6 +15,7 @@ from fdt.learn.fuzzy.tuning import let_majority_lead
 from fdt.learn.source import Source
 from fdt.model.building import node_totals, set_ramps
 from fdt.model.model import Model
+from fdt.model.ranges import NEGLIGIBLE
 
 # Memberships of categories and gaps are whole twentieths.
 _LEVELS = 20
@@ -39,6 +41,7 @@ def model_of(outline: Outline, ramps: Ramps, encoder: Encoder, source: Source) -
         some = np.array([source.features[feature].part is part for feature in features], bool)
         if some.any():
             ends[some] = round_breakpoints(ends[some], np.diff(ends[some]), part)
+    _open_gap_splits(ends, [source.features[feature] for feature in features])
     set_ramps(nodes, left[numeric], *ends.T)
 
     members = []
@@ -63,6 +66,17 @@ def model_of(outline: Outline, ramps: Ramps, encoder: Encoder, source: Source) -
         term_names=term_names,
         link="softmax",
     )
+
+
+def _open_gap_splits(ends: np.ndarray, features: list[Feature]) -> None:
+    """A ramp beyond all training values only tells gaps apart, and must do so for any value."""
+    for ramp, feature in zip(ends, features, strict=True):
+        if feature.has_gaps:
+            fringe = NEGLIGIBLE * (ramp[1] - ramp[0])
+            if feature.high <= ramp[0] + fringe:
+                ramp[:] = LARGEST_NUMBER
+            elif feature.low >= ramp[1] - fringe and feature.low > ramp[0]:
+                ramp[:] = -LARGEST_NUMBER
 
 
 def log_priors(counts: np.ndarray) -> np.ndarray:

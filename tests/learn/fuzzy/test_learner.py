@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 from sklearn.datasets import load_iris
 
+from fdt import FuzzyTreeClassifier
 from fdt.data.features import Feature, Part
 from fdt.errors import FdtError
 from fdt.learn.fuzzy.options import FuzzyOptions
@@ -142,3 +143,10 @@ def test_times_break_at_whole_minutes_and_dates_at_whole_days(form, part, span, 
 def test_senseless_options_are_refused_by_name(options, message):
     with pytest.raises(FdtError, match=message):
         FuzzyOptions(**options).check()
+
+
+def test_a_rule_for_known_values_holds_beyond_those_of_training():
+    incomes = np.random.default_rng(0).uniform(20, 70, 200)
+    incomes[::2] = np.nan
+    tree = FuzzyTreeClassifier().fit(incomes[:, None], np.isnan(incomes))
+    assert tree.predict([[-900], [900], [np.nan]]).tolist() == [False, False, True]
