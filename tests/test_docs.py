@@ -39,7 +39,7 @@ class Reader:
             line, _, shown = step.partition("\n")
             printed = self.command(line) if shown else ""
             flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-            # Training rounds differently on another kind of processor, so only the words must match.
+            # Training rounds differently on other processors, so only the words must match.
             wanted, got = (re.sub(r"\d+(\.\d+)?", "0", text) for text in (shown, printed))
             assert doctest.OutputChecker().check_output(wanted, got, flags), printed
 

@@ -113,9 +113,9 @@ class Dealer:
         names, share = classes.dictionary.to_pylist(), self._holdout.share
         before = np.array([self._dealt[name] for name in names], np.int64)
         self._dealt.update(dict(zip(names, sizes.tolist(), strict=True)))
-        due = (before + sizes) * share - np.round(before * share)
+        due = (before + sizes) * share - np.floor(before * share + 0.5)
         # Rounding the running sum keeps each class within a row of its share, and the total too.
-        quotas = np.diff(np.round(np.cumsum(due)), prepend=0)
+        quotas = np.diff(np.floor(np.cumsum(due) + 0.5), prepend=0)
         # A class's first rows never all go to the test, or training would not know the class.
         quotas = np.minimum(quotas, sizes - (before == 0))
         order = np.lexsort((unit_draws(keys, self._holdout.seed), codes))
