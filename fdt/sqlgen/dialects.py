@@ -167,8 +167,6 @@ DIALECTS = {
         quote_mark="`",
         text=_spark_text,
         text_sql="CAST({} AS STRING)",
-        # A month or day of zero stands for one that is not known.
-        date_sql="IF(MONTH({0}) * DAYOFMONTH({0}), {0}, NULL)",
         weekday_sql="(WEEKDAY({}) + 1)",
         day_sql="DATEDIFF({}, DATE '1970-01-01')",
         walks_arrays=True,
