@@ -1,6 +1,5 @@
 """Evolved trees (Papagelis and Kalles, 2001): a genetic search for a small, accurate tree."""
 
-
 import numpy as np
 
 from fdt.learn import crisp
