@@ -3,14 +3,19 @@ PYTHON ?= python3
 WORKERS ?= 2
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo test lint format clean
+.PHONY: demo test test-lengthy lint format clean
 
 demo: .venv/installed
 	.venv/bin/fdt demo
 
 # A file's tests stay on one worker, so that its costly fixtures are made once.
+PYTEST = .venv/bin/pytest --numprocesses $(WORKERS) --dist loadfile -ra
+
 test: .venv/installed-dev
-	.venv/bin/pytest --numprocesses $(WORKERS) --dist loadfile -ra $(ARGS)
+	$(PYTEST) -m "not lengthy" $(ARGS)
+
+test-lengthy: .venv/installed-dev
+	$(PYTEST) -m lengthy $(ARGS)
 
 lint: .venv/installed-dev
 	.venv/bin/ruff check

@@ -170,7 +170,8 @@ def test_a_notebook_shows_the_parameters_and_then_the_rules():
 
 def test_the_default_seed_is_fixed_and_another_can_be_given():
     def scores(**seed):
-        return sensitive().set_params(**seed).fit(*IRIS).predict_proba(IRIS[0]).tolist()
+        between_rows = IRIS[0] + 0.25  # any seed's trees get the training rows themselves right
+        return sensitive().set_params(**seed).fit(*IRIS).predict_proba(between_rows).tolist()
 
     assert scores() == scores() != scores(random_state=1)
     assert scores(random_state=np.random.RandomState(1)) != scores()

@@ -24,7 +24,7 @@ from tests.model.random_models import SPLITS, random_model, random_rows
 from tests.sqlgen.servers import assert_scores
 
 pytestmark = [
-    pytest.mark.xdist_group("spark"),
+    pytest.mark.lengthy,
     pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas"),
 ]
 

@@ -16,6 +16,8 @@ from fdt.errors import FdtError
 from fdt.store import mysql_session, versions
 from tests.store.owner import SIDES, objects_in, plain_sql
 
+pytestmark = pytest.mark.lengthy
+
 WRITES = re.compile(r"\s*(INSERT|UPDATE|DELETE|CREATE|ALTER|DROP|RENAME|COMMIT)\b")
 # Inside a transaction all writes fare alike, so by default only the first of each verb is tried.
 EVERY_WRITE = bool(os.environ.get("FDT_TEST_EVERY_WRITE"))
