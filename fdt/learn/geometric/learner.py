@@ -1,6 +1,7 @@
 """The geometric learner: one oblique tree, or several boosted."""
 
 from dataclasses import replace
+from operator import add
 
 import numpy as np
 
@@ -25,5 +26,5 @@ def learn(source: Source, options: GeometricOptions, run: Run) -> Model:
         model, _ = fitter.fit(fitter.prepare(batch))
     else:
         model = boosted_model(fitter, batch, run.progress)
-    counts = total(source, lambda b: leaf_counts(model, b.columns, b.labels, b.weights), np.add)
+    counts = total(source, lambda b: leaf_counts(model, b.columns, b.labels, b.weights), add)
     return replace(model, counts=counts)
