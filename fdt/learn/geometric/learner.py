@@ -3,8 +3,6 @@
 from dataclasses import replace
 from operator import add
 
-import numpy as np
-
 from fdt.learn.geometric.boosting import boosted_model
 from fdt.learn.geometric.options import GeometricOptions
 from fdt.learn.geometric.tree import TreeFitter
