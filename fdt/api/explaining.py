@@ -1,7 +1,7 @@
 """Finding the row that an explanation is about: typed in, stored, or behind a stored decision."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -36,8 +36,10 @@ def typed_row(layout: Layout, values: Mapping[str, Any]) -> pa.Table:
     cells = {layout.find(column).name: value for column, value in values.items()}
     features = layout.having(Role.FEATURE)
     row = pa.table({a.name: pa.array([cells.get(a.name)], from_pandas=True) for a in features})
+    # Rules write 15% as 0.15, so either may be typed.
+    currencies = {name: unit for name, unit in layout.units.items() if unit not in ("", "%")}
     with open_rows(row) as raw:
-        return pa.Table.from_batches(typed_rows(raw, layout, features))
+        return pa.Table.from_batches(typed_rows(raw, replace(layout, units=currencies), features))
 
 
 def stored_row(tables: Tables, row_id: str) -> pa.Table:

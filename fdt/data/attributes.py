@@ -52,6 +52,8 @@ class Layout:
     sparse: bool = False  # its columns are named after the indices of a LIBSVM file
     # Per column, the categories that another source may spell differently, such as +1 or True.
     spellings: dict[str, list[str]] = field(default_factory=dict, hash=False)
+    # Per column of numbers, the currency or percent sign that they had, which may be "".
+    units: dict[str, str] = field(default_factory=dict, hash=False)
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Layout":

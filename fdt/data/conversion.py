@@ -11,7 +11,7 @@ from fdt.data.cells import Cells, cast_or_none, matching, nulled, without
 from fdt.data.encoding import ARROW_TYPES, LARGEST_NUMBER
 from fdt.data.limits import LARGEST_CELL, LONGEST_LABEL
 from fdt.data.moments import parse_times, parse_timestamps
-from fdt.data.numbers import in_another_unit, look_like_numbers
+from fdt.data.numbers import look_like_numbers, units_of
 from fdt.data.raw import Chunk, shown
 from fdt.data.spelling import Spelling
 from fdt.errors import FdtError
@@ -78,10 +78,10 @@ class Converter:
                     "Pass --decimal . or --decimal , to settle it",
                 )
                 self._refuse_stray(chunk, strays, "a number")
-            if (odd := in_another_unit(values, numbers)).true_count:
-                complaint = "is not in the unit of the cells above. Use one unit for the column"
-                self._refuse(chunk, cells.spread(odd), complaint)
+            self._check_units(chunk, cells.spread(units_of(values, numbers)))
             numbers = cells.spread(numbers)
+        elif cells.is_text and self.spelling.units.get(self.attribute.name) == "%":
+            self._check_units(chunk, units_of(cells.values, numbers))
         self._check(
             chunk,
             pc.greater(pc.abs(numbers), LARGEST_NUMBER),
@@ -91,6 +91,18 @@ class Converter:
         if self.attribute.role is Role.WEIGHT:
             self._check(chunk, pc.less(numbers, 0.0), "is a negative weight. Use 0 or more")
         return numbers
+
+    def _check_units(self, chunk: Chunk, units: pa.Array) -> None:
+        """Amounts may leave out their currency. Where the set had none, the first one counts."""
+        name, known = self.attribute.name, self.spelling.units
+        for unit in units.drop_null().unique().to_pylist():
+            usual = known.setdefault(name, unit)
+            if unit == usual or ("" in (unit, usual) and "%" not in (unit, usual)):
+                known[name] = usual or unit
+                continue
+            others = f"are in {usual}" if usual else "have no sign"
+            complaint = f"differs in unit from the column's other numbers, which {others}"
+            self._refuse(chunk, pc.equal(units, unit), f"{complaint}. Write it as they are")
 
     def _booleans(self, chunk: Chunk, cells: Cells) -> pa.Array:
         values = self.spelling.values(cells)

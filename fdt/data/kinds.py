@@ -56,7 +56,8 @@ def infer_kind(name: str, profile: Profile) -> Kind:
 def kind_to_keep(profile: Profile) -> Kind:
     """The kind of a column that is only kept. Nothing in such a column is a reason to refuse."""
     if set(profile.forms) == {Kind.NUMBER} and not profile.holds_codes:
-        return Kind.NUMBER if profile.largest <= LARGEST_NUMBER else Kind.TEXT
+        is_usable = profile.largest <= LARGEST_NUMBER and not profile.mixes_units
+        return Kind.NUMBER if is_usable else Kind.TEXT
     try:
         return infer_kind("", profile) if profile.forms else Kind.TEXT
     except FdtError:

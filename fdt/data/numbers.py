@@ -72,14 +72,11 @@ def look_like_numbers(text: pa.Array) -> pa.Array:
     return matching(_bare(text), f"{_WITH_POINT}|{_WITH_COMMA}")
 
 
-def in_another_unit(text: pa.Array, numbers: pa.Array) -> pa.Array:
-    """Which cells have another currency than the first, or differ from it in being percentages."""
-    text = nulled(text, pc.equal(numbers, 0.0).fill_null(True))
-    currencies = pc.struct_field(pc.extract_regex(text, f"(?P<sign>{CURRENCY})"), "sign")
-    odd = pa.array(np.zeros(len(text), bool))
-    for units in (currencies, pc.ends_with(text, "%")):
-        odd = pc.or_kleene(odd, pc.not_equal(units, pc.first(units)))
-    return odd
+def units_of(text: pa.Array, numbers: pa.Array) -> pa.Array:
+    """Each number's currency or percent sign, or "". Null for zero, which fits any unit."""
+    signs = pc.extract_regex(pc.utf8_normalize(text, "NFKC"), f"(?P<sign>{CURRENCY}|%)")
+    units = pc.struct_field(signs, "sign").fill_null("")
+    return nulled(units, pc.equal(numbers, 0.0).fill_null(True))
 
 
 def has_leading_zeros(text: pa.Array) -> bool:

@@ -13,7 +13,7 @@ from fdt.data.cells import Cells, flags, matching, nulled
 from fdt.data.conversion import exact_integers
 from fdt.data.limits import LONGEST_LABEL, MOST_CATEGORIES
 from fdt.data.moments import have_clock_times, look_like_dates, look_like_times
-from fdt.data.numbers import INFINITY, has_leading_zeros, look_like_numbers
+from fdt.data.numbers import INFINITY, has_leading_zeros, look_like_numbers, units_of
 from fdt.data.raw import Chunk
 from fdt.data.spelling import Spelling
 
@@ -35,6 +35,7 @@ class Profile:
     examples: dict[Kind, tuple[Spelling, int, str]] = field(default_factory=dict)
     gap_words: Counter[str] = field(default_factory=Counter)
     values: Counter[str] = field(default_factory=Counter)  # until there are too many
+    units: list[str] = field(default_factory=list)  # of its numbers, in order of appearance
     missed_values: bool = False
     longest: int = 0
     largest: float = 0.0
@@ -51,12 +52,23 @@ class Profile:
     def has_too_many_values(self) -> bool:
         return len(self.values) > MOST_CATEGORIES
 
+    @property
+    def unit(self) -> str:
+        return next(filter(None, self.units), "")
+
+    @property
+    def mixes_units(self) -> bool:
+        """An amount may leave out its currency, but a percentage needs its sign."""
+        return len(self.units) > 1 + ("" in self.units and self.unit != "%")
+
     def add(self, chunk: Chunk, column: int, spelling: Spelling) -> None:
         cells = chunk.columns[column]
         is_boolean = pa.types.is_boolean(cells.values.type)
         numbers = None if is_boolean else spelling.plain_numbers(cells, column)
         if numbers is not None:
             self._add_numbers(numbers, cells.values)
+            if "" not in self.units and pc.not_equal(numbers, 0.0).true_count:
+                self.units.append("")
             counted = {Kind.NUMBER: (len(numbers) - numbers.null_count, numbers.is_valid())}
         else:
             text = spelling.values(cells)
@@ -82,6 +94,8 @@ class Profile:
         if set(self.forms) <= {Kind.NUMBER}:
             numbers, strays = spelling.numbers(text, column)
             self._add_numbers(numbers, text)
+            units = units_of(text, numbers).drop_null().unique().to_pylist()
+            self.units += [unit for unit in units if unit not in self.units]
             if not strays.true_count:
                 yield Kind.NUMBER, numbers.is_valid()
                 return

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from fdt.data.options import ReadOptions
-from fdt.data.raw import RawRows
+from fdt.data.raw import RawRows, shown
 from fdt.data.readers.files import File, open_file
 from fdt.data.readers.frames import read_frame
 from fdt.errors import FdtError
@@ -26,6 +26,8 @@ _READERS = {
 _SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
 _COMMENTS = r"(?:\s*+[%#].*+)*+\s*+"
 _PAIR = r"(?:qid|\d++):[-+.\w]++"
+_TIME = re.compile(r"(?i)\d+(?::[0-5]\d){1,2}(?:\.\d+)?(?:[ap]m)?")
+_ONLY_A_TIME = re.compile(r"(?i)(?:^|:)0\d|:.*:|m")
 _OPENINGS = {
     "arff": re.compile(rf"(?i){_COMMENTS}@relation\b"),
     "json": re.compile(r'\s*+\[?\s*+\{\s*+["}]'),
@@ -62,10 +64,26 @@ def _format_of(file: File, options: ReadOptions) -> str:
     # The start of a file may end in the middle of a long line's pair.
     whole_words = file.start if "\n" in file.start else file.start.rsplit(maxsplit=1)[0]
     for format, opening in _OPENINGS.items():
-        if opening.match(whole_words) and (format != "libsvm" or file.suffix != ".csv"):
+        if opening.match(whole_words) and (format != "libsvm" or _has_entries(file, whole_words)):
             return format
     if file.suffix in (".names", ".data", ".test"):
         from fdt.data.readers.c45 import is_c45
 
         return "c45" if is_c45(file) else "csv"
     return "csv"
+
+
+def _has_entries(file: File, start: str) -> bool:
+    """Whether words such as 9:30 are LIBSVM's index and value, and not times."""
+    if file.suffix in (".csv", ".svm", ".libsvm", ".svmlight"):
+        return file.suffix != ".csv"
+    lines = re.sub("#.*", "", start.rpartition("\n")[0] or start)
+    pairs = [word for word in lines.split() if ":" in word]
+    if not pairs or not all(map(_TIME.fullmatch, pairs)):
+        return True
+    if any(map(_ONLY_A_TIME.search, pairs)):
+        return False
+    raise FdtError(
+        f"{file.origin}: {shown(pairs[0])} could be a time, or a LIBSVM index and value. "
+        "Pass --format csv or --format libsvm."
+    )

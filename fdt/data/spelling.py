@@ -32,6 +32,7 @@ class Spelling:
     def __init__(self, raw: RawRows, stored: Layout) -> None:
         self.raw = raw
         self.stored = stored
+        self.units = dict(stored.units)  # and then those that the source shows
         self._own_markers = raw.options.missing or tuple(stored.missing or ())
         self._orders: dict[int, bool | None] = {}
 

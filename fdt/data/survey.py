@@ -81,12 +81,14 @@ def survey(train: RawRows, test: RawRows | None, roles: Roles) -> Survey:
     ]
     day_first = _settle_dates(attributes, sources[0])
     categorical = [each.name for each in attributes if each.kind is Kind.CATEGORY]
+    numeric = [each.name for each in attributes if each.kind is Kind.NUMBER]
     layout = replace(
         draft,
         attributes=tuple(attributes),
         day_first=day_first,
         unlabelled=_words_for_no_label(profiles[target]),
         spellings={name: trained[name] for name in categorical if trained[name]},
+        units={name: profiles[name].unit for name in numeric if profiles[name].units},
     )
     notes = [note for source in sources for note in source.spelling.raw.notes]
     if roles.target is None:

@@ -101,7 +101,7 @@ def test_another_encoding_is_refused_until_it_is_named(saved, encoding):
         ('a,b,class\n1,2,x\n3,4,"y\n5,6,y\n', "line 3: a quote is not closed"),
         ('a,b,class\n1,"2,x\n3,4,y\n5,"6",y\n', "line 2: a quote is not closed"),
         ("id,x\n1,5,a\n2,6,b\n", "line 2: .* has 3 cells"),
-        ("x class\n" + "1,5 a\n" * 9, "--delimiter"),
+        ("1,5 a\n" * 9, "'1,5 a' could be parted at its commas, or at its spaces"),
         (gzip.compress(CLEAN.encode() * 50)[:-20], "Cannot read"),
         (b"a,class\n" + b"1,x\n" * 100_000 + b"2,\xe9\n", "not UTF-8"),
         ("a,class\n1," + "x" * 3 * LONGEST_LINE, "over the limit"),
@@ -177,6 +177,32 @@ def test_r_writes_no_heading_above_its_row_numbers(saved):
 )
 def test_of_two_delimiters_the_one_that_leaves_numbers_whole_is_taken(saved, line, cells):
     assert [column[0] for column in load(saved(line * 5)).rows.values()] == cells
+
+
+@reusing_files
+@given(
+    rows=st.lists(st.lists(st.integers(-9_999, 9_999), min_size=2, max_size=2), min_size=2),
+    gap=st.sampled_from([" ", "   ", "\t"]),
+    header=st.sampled_from(["", "x y class\n"]),
+)
+def test_decimal_commas_between_spaces_part_nothing(saved, rows, gap, header):
+    lines = [f"{x / 100:.2f} {y / 10:g} a\n".replace(".", ",") for x, y in rows]
+    first, second, _ = load(saved("".join([header, *lines]).replace(" ", gap))).rows.values()
+    assert (first, second) == ([x / 100 for x, _ in rows], [y / 10 for _, y in rows])
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "first"),
+    [
+        ("x class\n1,5 a\n2,5 b\n", {}, 1.5),
+        ("x,class\n1,5 a\n2,5 b\n", {}, 1),
+        ("1, 5, 0\n2, 5, 1\n", {}, 1),
+        ("1,5 a\n2,5 b\n", {"delimiter": "space"}, 1.5),
+        ("1,5 a\n2,5 b\n", {"delimiter": ","}, 1),
+    ],
+)
+def test_a_header_or_an_option_says_what_a_comma_between_digits_is(saved, content, options, first):
+    assert next(iter(load(saved(content), **options).rows.values()))[0] == first
 
 
 def test_a_last_case_with_only_its_first_cell_is_no_footnote(saved):

@@ -1,3 +1,5 @@
+from datetime import time
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -59,6 +61,20 @@ def test_names_queries_and_bare_lines(saved):
     }
     with open_rows(path) as raw:
         assert raw.names.to_pylist() == [None, "first", "second"]
+
+
+def test_times_are_not_taken_for_an_index_and_a_value(saved):
+    loaded = load(saved("1 9:30\n0 10:05\n", "rows.txt"), target=1)
+    assert loaded.rows["column2"] == [time(9, 30), time(10, 5)]
+
+
+def test_what_could_be_times_or_entries_is_refused_until_the_format_is_named(saved):
+    path = saved("1 9:30\n0 10:45\n", "rows.txt")
+    with pytest.raises(FdtError, match=r"'9:30' could be a time.*--format"):
+        load(path)
+    assert load(path, format="csv", target=1).rows["column2"][0] == time(9, 30)
+    assert load(path, format="libsvm").rows["f9"] == [30, 0]
+    assert load(saved(path.read_text(), "rows.svm")).rows["f9"] == [30, 0]
 
 
 @pytest.mark.usefixtures("in_small_pieces")

@@ -107,9 +107,14 @@ def test_keys_come_back_as_they_were_written(keys, kind):
 
 
 def test_nothing_in_an_ignored_column_stops_a_load():
-    table = labelled(x=[1, 2, 3], a=["1", "2", "oops"], b=["1/2/2024"] * 3, c=[1, 2, np.inf])
-    loaded = load(table, ignore=["a", "b", "c"])
-    assert [loaded.kinds[name] for name in "abc"] == ["text"] * 3
+    ignored = {
+        "a": ["1", "2", "oops"],
+        "b": ["1/2/2024"] * 3,
+        "c": [1, 2, np.inf],
+        "d": ["$1", "2", "€3"],
+    }
+    loaded = load(labelled(x=[1, 2, 3], **ignored), ignore=list(ignored))
+    assert [loaded.kinds[name] for name in ignored] == ["text"] * 4
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,42 @@ def test_words_in_a_numeric_column_are_refused_and_not_taken_for_categories(load
         loaded.score(saved("Unit Price,code\ndear,A\n"))
 
 
+@pytest.mark.parametrize(
+    ("trained", "scored", "message"),
+    [
+        ("$3", "€3", r"are in \$"),
+        ("3 €", "\uff043", "are in €"),
+        ("$3", "3%", r"are in \$"),
+        ("3%", "$3", "are in %"),
+        ("3%", "3", "are in %"),
+        ("3", "3%", "have no sign"),
+    ],
+)
+def test_numbers_in_another_unit_than_the_set_s_are_refused(saved, trained, scored, message):
+    loaded = load(saved(f"x,class\n{trained},a\n0,b\n"))
+    with pytest.raises(FdtError, match=f"line 3, column 'x'.*differs in unit.*{message}"):
+        loaded.score(saved(f"x,class\n0,a\n{scored},a\n"))
+
+
+@pytest.mark.parametrize(
+    ("trained", "scored", "number"),
+    [("$3", "4", 4), ("3", "$4", 4), ("$3", "4 $", 4), ("3%", "4 %", 0.04), ("3%", 0.04, 0.04)],
+)
+def test_numbers_that_leave_no_doubt_of_their_unit_are_scored(trained, scored, number):
+    assert load(labelled(x=[trained])).score(labelled(x=[scored]))["x"] == [number]
+
+
+@pytest.mark.usefixtures("in_small_pieces")
+def test_a_unit_may_not_change_far_down_or_in_the_test_rows():
+    changing = labelled(x=["$1"] * 251 + ["2"] * 251 + ["€3"])
+    with pytest.raises(FdtError, match=r"row 503.*differs in unit"):
+        load(changing)
+    with pytest.raises(FdtError, match=r"row 503.*differs in unit"):
+        load(labelled(x=[1])).score(changing)
+    with pytest.raises(FdtError, match="'€3' differs in unit"):
+        load(labelled(x=["$1"]), labelled(x=["€3"]))
+
+
 def test_labels_and_categories_take_the_spelling_that_the_set_has(loaded):
     assert loaded.rows["class"] == ["+1", "-1", "+1", None]
     frame = pa.table({"Unit Price": [1, 2], "code": [7.0, 7.5], "class": [1, -1]})

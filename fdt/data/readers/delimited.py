@@ -1,12 +1,8 @@
-"""CSV and its relatives. Python's reader tries dialects on the opening, and Arrow reads it all."""
+"""CSV and its relatives. Arrow reads the rows, and the csv module those that Arrow cannot."""
 
 import csv
-import io
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
@@ -15,61 +11,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from fdt.data.cells import tidied, utf8_of
-from fdt.data.limits import LONGEST_LINE, check_width
-from fdt.data.numbers import look_like_numbers
+from fdt.data.limits import check_width
 from fdt.data.options import ReadOptions
-from fdt.data.raw import Chunk, RawRows, Replay, folded, rows_per_chunk
+from fdt.data.raw import Chunk, RawRows, Replay, rows_per_chunk
+from fdt.data.readers.dialects import DELIMITERS, Dialect, announced, dialect_of
 from fdt.data.readers.files import BLOCK_BYTES, File
-from fdt.data.readers.grid import SAMPLED_ROWS, Table, body_of, find_table
+from fdt.data.readers.grid import Table, body_of, find_table
 from fdt.errors import FdtError
 
-# In order of preference: a comma is more often part of a value than the ones before it.
-_DELIMITERS = "\t;|, "
-_NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
-_ONE_COLUMN = "\x1f"
-_WIDE_GAP = "  "  # parts the cells of an aligned table whose values hold single spaces
-_SINGLY_QUOTED = re.compile(r"(?m)(?:^|(?<=[,;\t| ]))'(?:[^'\n]|'')*+'(?=[,;\t| ]|$)")
 _WIDE = 100
-
-csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-
-
-@dataclass(frozen=True)
-class Dialect:
-    delimiter: str  # a space stands for any run of spaces and tabs
-    quote: str = '"'
-    escape: str | None = None
-
-    @property
-    def is_aligned(self) -> bool:
-        return self.delimiter in (" ", _WIDE_GAP)
-
-    def rows(self, lines: Iterable[str], strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-        """Each row, after the number of the line on which it ends."""
-        if self.delimiter == _WIDE_GAP:
-            return enumerate((re.split(r"\s{2,}", line.strip()) for line in lines), 1)
-        if self.delimiter == " ":
-            lines = (line.replace("\t", " ").strip() for line in lines)
-        reader = csv.reader(
-            lines,
-            delimiter=self.delimiter,
-            quotechar=self.quote,
-            escapechar=self.escape,
-            skipinitialspace=True,
-            strict=strict,
-        )
-        return ((reader.line_num, row) for row in reader)
-
-    def opening_rows(self, file: File, strict: bool = False) -> list[tuple[int, list[str]]]:
-        return list(islice(self.rows(io.StringIO(file.opening), strict), SAMPLED_ROWS))
 
 
 def read(file: File, options: ReadOptions, known: Sequence[str] = ()) -> RawRows:
-    dialect = _dialect_of(file, options, known)
+    dialect = dialect_of(file, options.delimiter, known)
     opening = dialect.opening_rows(file)
-    rows = [[] if line == 1 and _announced(file) else row for line, row in opening]
-    if not any(cell.strip(_DELIMITERS).strip() for row in rows for cell in row):
+    rows = [[] if line == 1 and announced(file) else row for line, row in opening]
+    if not any(cell.strip(DELIMITERS).strip() for row in rows for cell in row):
         raise FdtError(f"{file.origin} is empty. Check that it was saved whole.")
     check_width(file.origin, max(map(len, rows)))
     table = find_table(rows, options.header, known)
@@ -87,61 +44,6 @@ def read(file: File, options: ReadOptions, known: Sequence[str] = ()) -> RawRows
         has_spacers=True,
         reopen=partial(read, file, options),
     )
-
-
-def _announced(file: File) -> str | None:
-    """The delimiter that a first line such as sep=; names for Excel."""
-    match = re.match(r"(?i)sep=(.)\n", file.opening)
-    return match[1] if match else None
-
-
-def _dialect_of(file: File, options: ReadOptions, known: Sequence[str]) -> Dialect:
-    given = options.delimiter or _announced(file)
-    if given and len((given := _NAMED_DELIMITERS.get(given, given)).encode()) != 1:
-        raise FdtError(
-            f"The delimiter must be one ASCII character, 'tab' or 'space', not {given!r}."
-        )
-    if given in ('"', "\n", "\r"):
-        raise FdtError(f"{given!r} cannot be a delimiter. Name the character between the cells.")
-    text = file.opening
-    if not given and folded(text.partition("\n")[0].strip('"')) in map(folded, known):
-        return Dialect(_ONE_COLUMN)
-    delimiters = [given] if given else [d for d in (*_DELIMITERS, _WIDE_GAP) if d in text]
-    dialects = [Dialect(delimiter) for delimiter in delimiters]
-    if "'" in text and not re.search("[\"']", _SINGLY_QUOTED.sub("", text)):
-        dialects = [replace(dialect, quote="'") for dialect in dialects]
-    if '\\"' in text:
-        dialects = [_with_escape_if_needed(dialect, file) for dialect in dialects]
-    scores = {dialect: _regularity(dialect, file) for dialect in dialects}
-    best = max(scores.values(), default=0)
-    if not (given or best):
-        return Dialect(_ONE_COLUMN)
-    tied = [dialect for dialect in dialects if scores[dialect] == best]
-    return tied[0] if len(tied) == 1 else max(tied, key=partial(_characters_in_numbers, file))
-
-
-def _characters_in_numbers(file: File, dialect: Dialect) -> int:
-    """A wrong delimiter cuts numbers in two, or leaves them joined to their neighbours."""
-    cells = tidied(pa.array([c for _, row in dialect.opening_rows(file) for c in row], pa.string()))
-    return len(utf8_of(cells.filter(look_like_numbers(cells)))[0])
-
-
-def _with_escape_if_needed(dialect: Dialect, file: File) -> Dialect:
-    for candidate in (dialect, replace(dialect, escape="\\")):
-        with suppress(csv.Error):
-            candidate.opening_rows(file, strict=True)
-            return candidate
-    return dialect
-
-
-def _regularity(dialect: Dialect, file: File) -> float:
-    """The share of rows that have the commonest number of cells, if that is more than one."""
-    lengths = [len(row) for _, row in dialect.opening_rows(file) if any(map(str.strip, row))]
-    commonest = Counter(length for length in lengths if length > 1).most_common(1)
-    share = commonest[0][1] / len(lengths) if commonest else 0
-    if dialect.is_aligned:
-        return share - 0.25 if share > 0.5 else 0  # spaces come up in any text
-    return share if share > 0.2 else 0
 
 
 @dataclass(frozen=True)
