@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fdt.kernels import kernel
+from fdt.kernels import allocation_free, kernel, subroutine
 from fdt.model.model import (
     GAUSSIAN_REACH,
     LEAF,
@@ -149,6 +149,7 @@ def membership(x: float, a: float, b: float, c: float, d: float, shape: int) -> 
     return height
 
 
+@allocation_free
 @kernel
 def _walk(
     nodes: Nodes,
@@ -209,7 +210,7 @@ def _walk(
     return node, n_fired
 
 
-@kernel
+@subroutine
 def _read_plane(
     planes: Planes,
     first: int,
@@ -230,7 +231,7 @@ def _read_plane(
             sums[i] += weight * (fill if np.isnan(x) else known)
 
 
-@kernel
+@subroutine
 def _sum_degrees(
     inputs: np.ndarray, size: int, corners: np.ndarray, shape: int, totals: np.ndarray
 ) -> None:
@@ -242,7 +243,7 @@ def _sum_degrees(
         totals[i] = total
 
 
-@kernel
+@subroutine
 def _grade_numbers(
     inputs: np.ndarray,
     size: int,
@@ -263,7 +264,7 @@ def _grade_numbers(
             degrees[i] = gap_share if np.isnan(inputs[i]) else degree
 
 
-@kernel
+@subroutine
 def _grade_categories(
     codes: np.ndarray,
     size: int,
@@ -277,7 +278,7 @@ def _grade_categories(
         degrees[i] = rest_share if degree == _UNLISTED else degree
 
 
-@kernel
+@subroutine
 def _descend(
     rows: np.ndarray,
     strengths: np.ndarray,

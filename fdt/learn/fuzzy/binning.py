@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fdt.data.features import Feature
-from fdt.kernels import kernel
+from fdt.kernels import allocation_free, kernel
 from fdt.learn.source import Batch, Source, sample
 
 GAP_BIN = 0
@@ -57,7 +57,8 @@ def bins_of(features: Sequence[Feature], columns: np.ndarray, most_categories: i
             counts[index] = 1 + min(len(ranks), most_categories)
         else:
             known.sort()
-            counts[index] = _group(known, tops[index], clearances[index], medians[index])
+            ends = 1 + np.flatnonzero(known != np.append(known[1:], np.nan))
+            counts[index] = _group(known, ends, tops[index], clearances[index], medians[index])
     is_categorical = np.array([feature.is_categorical for feature in features], bool)
     first_category = np.cumsum([0] + [len(feature.categories) for feature in features])
     return Bins(
@@ -71,11 +72,17 @@ def bins_of(features: Sequence[Feature], columns: np.ndarray, most_categories: i
     )
 
 
-@kernel
 def binned(bins: Bins, columns: np.ndarray) -> np.ndarray:
     """Each value's bin, with shape (rows, features)."""
+    result = np.empty(columns.shape[::-1], np.uint8)
+    _find_bins(bins, columns, result)
+    return result
+
+
+@allocation_free
+@kernel
+def _find_bins(bins: Bins, columns: np.ndarray, result: np.ndarray) -> None:
     n_features, n_rows = columns.shape
-    result = np.empty((n_rows, n_features), np.uint8)
     for feature in range(n_features):
         first_category = bins.first_category[feature]
         for row in range(n_rows):
@@ -90,20 +97,22 @@ def binned(bins: Bins, columns: np.ndarray) -> np.ndarray:
                     step = np.uint64(1 << power)
                     below += step * np.uint64(bins.tops[feature, below + step] < x)
                 result[row, feature] = below + np.uint64(1)
-    return result
 
 
+@allocation_free
 @kernel
 def _group(
-    ordered: np.ndarray, tops: np.ndarray, clearances: np.ndarray, medians: np.ndarray
+    ordered: np.ndarray,
+    ends: np.ndarray,
+    tops: np.ndarray,
+    clearances: np.ndarray,
+    medians: np.ndarray,
 ) -> int:
-    """Fill one feature's bins with about equally many values each, and return their number."""
-    ends = np.empty(len(ordered), np.int64)
-    n_runs = 0
-    for i in range(len(ordered)):
-        ends[n_runs] = i + 1
-        n_runs += i + 1 == len(ordered) or ordered[i] != ordered[i + 1]
+    """Fill one feature's bins with about equally many values each, and return their number.
 
+    `ends` says where each run of equal values ends.
+    """
+    n_runs = len(ends)
     # A frequent value fills one bin however frequent it is, which leaves the others to the rest.
     size = len(ordered) / _QUANTILES
     for _ in range(4):

@@ -30,6 +30,17 @@ def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
 
 
 @intrinsic
+def clear(_: Any, array: Any) -> Any:
+    """Set all of a contiguous array to zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        parts = context.make_array(array)(context, builder, values[0])
+        cgutils.memset(builder, parts.data, builder.mul(parts.itemsize, parts.nitems), 0)
+
+    return types.void(array), generate
+
+
+@intrinsic
 def add_scaled(_: Any, into: Any, i: Any, source: Any, j: Any, lane: Any, factor: Any) -> Any:
     """`into[i, lanes] += factor * source[j, lanes]`, for the lanes from `lane` on."""
 

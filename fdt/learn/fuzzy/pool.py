@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fdt.data.hashing import unit_draws
-from fdt.kernels import kernel
+from fdt.kernels import allocation_free, kernel
 from fdt.learn.fuzzy.binning import Bins, binned
 from fdt.learn.fuzzy.grower import joined, select
 from fdt.learn.fuzzy.terms import Terms
@@ -123,6 +123,7 @@ def draw_sample(pool: Pool, size: int, random: np.random.Generator) -> Sample:
     return Sample(rows.astype(np.uint32), pool.weights[rows] / np.minimum(chances[rows], 1))
 
 
+@allocation_free
 @kernel
 def _scale(
     columns: np.ndarray,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fdt.kernels import fast_kernel
+from fdt.kernels import allocation_free, fast_kernel
 from fdt.learn.fuzzy.grower import Outline
 from fdt.learn.fuzzy.pool import Pool, Sample
 from fdt.learn.fuzzy.ramps import Ramps, Trail
@@ -35,30 +35,38 @@ def weigh_twigs(outline: Outline, ramps: Ramps, pool: Pool, sample: Sample, thre
     named = by_parent(np.eye(class_weights.shape[1])[class_weights.argmax(axis=1)])[nodes]
 
     def losses(block: Sample, trail: Trail, _: int) -> np.ndarray:
-        return _losses(outline, ramps, pool.labels[block.rows], block.weights, trail, nodes, scores)
+        labels, sums = pool.labels[block.rows], np.zeros(len(nodes))
+        shifts = np.zeros((len(labels), class_weights.shape[1]))
+        _add_losses(
+            outline, ramps.scores, labels, block.weights, trail, nodes, scores, shifts, sums
+        )
+        return sums
 
     loss = np.sum(over_trails(outline, ramps, pool, sample, losses, threads), axis=0)
     return Twigs(nodes, scores, by_parent(class_weights)[nodes], loss, (named > 0).sum(axis=1) == 1)
 
 
+@allocation_free
 @fast_kernel
-def _losses(
+def _add_losses(
     outline: Outline,
-    ramps: Ramps,
+    leaf_scores: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray,
     trail: Trail,
     nodes: np.ndarray,
     scores: np.ndarray,
-) -> np.ndarray:
-    n_classes, losses = ramps.class_weights.shape[1], np.zeros(len(nodes))
-    shifts = np.zeros((len(labels), n_classes))
+    shifts: np.ndarray,
+    losses: np.ndarray,
+) -> None:
+    """`shifts` is room, all zeros, for the change in each row's scores."""
+    n_classes = shifts.shape[1]
     for twig, node in enumerate(nodes):
         first = outline.first_child[node]
         for child in range(first, first + outline.n_children[node]):
             for i in range(trail.starts[child], trail.stops[child]):
                 for k in range(n_classes):
-                    change = scores[twig, k] - ramps.scores[child, k]
+                    change = scores[twig, k] - leaf_scores[child, k]
                     shifts[trail.rows[i], k] += trail.strengths[i] * change
         for i in range(trail.starts[node], trail.stops[node]):
             row = trail.rows[i]
@@ -69,4 +77,3 @@ def _losses(
             losses[twig] += 2 * weights[row] * np.log(ratio)
             for k in range(n_classes):
                 shifts[row, k] = 0
-    return losses

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fdt.kernels import fast_kernel
+from fdt.kernels import allocation_free, fast_kernel, subroutine
 from fdt.learn.fuzzy.binning import GAP_BIN, MOST_BINS
-from fdt.learn.fuzzy.lanes import LANES, add_scaled
+from fdt.learn.fuzzy.lanes import LANES, add_scaled, clear
 from fdt.learn.fuzzy.ramps import CENTRE, GAP_SHARE, LOG_WIDTH, N_KNOBS
 from fdt.learn.fuzzy.recipe import Recipe
 from fdt.learn.fuzzy.survey import Survey
@@ -54,18 +54,19 @@ class _Profile(NamedTuple):
     curvatures: np.ndarray
     slopes: np.ndarray  # (classes, bins), centred so that they sum to zero
     effects: np.ndarray
+    order: np.ndarray  # the bins' own numbers
     shares: np.ndarray  # each class's share of the curvature
 
 
 class _Candidates(NamedTuple):
     """Ramps, with sums over the bins of known values."""
 
+    slopes: np.ndarray  # sum G r, per class
     centres: np.ndarray
     widths: np.ndarray
     fees: np.ndarray
     masses: np.ndarray  # sum H r
     squares: np.ndarray  # sum H r^2
-    slopes: np.ndarray  # sum G r, per class
     gains: np.ndarray
     scratch: np.ndarray
 
@@ -83,7 +84,6 @@ def new_offers(count: int, n_classes: int) -> Offers:
     )
 
 
-@fast_kernel
 def find_ramps(
     survey: Survey,
     bins: np.ndarray,
@@ -95,8 +95,35 @@ def find_ramps(
     """Fill the offers of these leaves, which count from the first one surveyed."""
     n_classes = offers.steps.shape[1]
     histogram = np.empty((grid.first_bin[-1], survey.gradients.shape[1]), np.float32)
-    profile, candidates = _workspace(n_classes)
+    profile = _Profile(
+        inputs=np.empty(MOST_BINS),
+        curvatures=np.empty(MOST_BINS),
+        slopes=np.empty((n_classes, MOST_BINS)),
+        effects=np.zeros(MOST_BINS, np.float32),
+        order=np.empty(MOST_BINS, np.uint32),
+        shares=np.empty(n_classes),
+    )
+    candidates = _Candidates(
+        np.empty((n_classes, _MOST_CANDIDATES)), *np.empty((7, _MOST_CANDIDATES))
+    )
     drifts = np.empty(n_classes)
+    _search(survey, bins, grid, recipe, leaves, offers, histogram, profile, candidates, drifts)
+
+
+@allocation_free
+@fast_kernel
+def _search(
+    survey: Survey,
+    bins: np.ndarray,
+    grid: Grid,
+    recipe: Recipe,
+    leaves: np.ndarray,
+    offers: Offers,
+    histogram: np.ndarray,
+    profile: _Profile,
+    candidates: _Candidates,
+    drifts: np.ndarray,
+) -> None:
     for leaf in leaves:
         total, noise = _sum_leaf(survey, leaf, drifts, profile.shares)
         # Fees are in units of the gain that chance alone would bring.
@@ -128,18 +155,7 @@ def find_ramps(
                     offers.effects[leaf, b] = np.nan if b == GAP_BIN else profile.effects[b]
 
 
-@fast_kernel
-def _workspace(n_classes: int) -> tuple[_Profile, _Candidates]:
-    inputs, curvatures = np.empty(MOST_BINS), np.empty(MOST_BINS)
-    slopes, effects = np.empty((n_classes, MOST_BINS)), np.zeros(MOST_BINS, np.float32)
-    rows, sums = np.empty((7, _MOST_CANDIDATES)), np.empty((n_classes, _MOST_CANDIDATES))
-    return (
-        _Profile(inputs, curvatures, slopes, effects, np.empty(n_classes)),
-        _Candidates(rows[0], rows[1], rows[2], rows[3], rows[4], sums, rows[5], rows[6]),
-    )
-
-
-@fast_kernel
+@subroutine
 def _sum_leaf(
     survey: Survey, leaf: int, drifts: np.ndarray, shares: np.ndarray
 ) -> tuple[float, float]:
@@ -148,8 +164,8 @@ def _sum_leaf(
     Per class, `drifts` gets the slope per unit of curvature and `shares` the share of the slopes.
     """
     n_classes = len(drifts)
-    drifts.fill(0)
-    shares.fill(0)
+    for k in range(n_classes):
+        drifts[k] = shares[k] = 0.0
     total = weighted = 1e-30
     for block in range(len(survey.bounds)):
         for i in range(survey.bounds[block, leaf], survey.bounds[block, leaf + 1]):
@@ -166,11 +182,11 @@ def _sum_leaf(
     return total, weighted / total
 
 
-@fast_kernel
+@subroutine
 def _fill_histogram(
     survey: Survey, leaf: int, bins: np.ndarray, grid: Grid, histogram: np.ndarray
 ) -> None:
-    histogram.fill(0)
+    clear(histogram)
     features, first_bin, gradients = grid.features, grid.first_bin, survey.gradients
     for block in range(len(survey.bounds)):
         for i in range(survey.bounds[block, leaf], survey.bounds[block, leaf + 1]):
@@ -182,7 +198,7 @@ def _fill_histogram(
                     add_scaled(histogram, cell, gradients, row, lane, strength)
 
 
-@fast_kernel
+@subroutine
 def _find_effects(cells: np.ndarray, drifts: np.ndarray, prior: float, profile: _Profile) -> float:
     """Give each category the shrunken step of the class that they tell most about.
 
@@ -205,13 +221,12 @@ def _find_effects(cells: np.ndarray, drifts: np.ndarray, prior: float, profile: 
     return freedom
 
 
-@fast_kernel
+@subroutine
 def _fill_profile(
     cells: np.ndarray, inputs: np.ndarray, drifts: np.ndarray, profile: _Profile
 ) -> int:
     """Returns the number of occupied bins."""
-    n_classes, count = len(drifts), 0
-    order = np.empty(len(cells), np.uint32)
+    n_classes, count, order = len(drifts), 0, profile.order
     for b in range(1, len(cells)):
         if cells[b, n_classes] > _EMPTY:
             place = count
@@ -229,7 +244,7 @@ def _fill_profile(
     return count
 
 
-@fast_kernel
+@subroutine
 def _deviation(profile: _Profile, count: int) -> float:
     """Of the inputs, with wild ones drawn in towards the range that holds nearly all the weight."""
     inputs, curvatures = profile.inputs, profile.curvatures
@@ -252,7 +267,7 @@ def _deviation(profile: _Profile, count: int) -> float:
     return np.sqrt(variance)
 
 
-@fast_kernel
+@subroutine
 def _list_candidates(
     profile: _Profile, count: int, usual: float, fee: float, recipe: Recipe, candidates: _Candidates
 ) -> int:
@@ -297,7 +312,7 @@ def _list_candidates(
     return listed
 
 
-@fast_kernel
+@subroutine
 def _offer_best(
     profile: _Profile,
     count: int,

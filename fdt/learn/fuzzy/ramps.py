@@ -1,13 +1,15 @@
 """The default tree while it trains: its parameters, and the pass of rows through them."""
 
+import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from fdt.kernels import fast_kernel
+from fdt.kernels import allocation_free, fast_kernel, subroutine
 from fdt.learn.fuzzy.binning import MOST_BINS
 from fdt.learn.fuzzy.grower import Outline
-from fdt.learn.fuzzy.lanes import LANES, add_scaled, clamp, padded
+from fdt.learn.fuzzy.lanes import LANES, add_scaled, clamp, clear, padded
 from fdt.learn.fuzzy.pool import Pool, Sample
 
 # What a split reads.
@@ -18,7 +20,7 @@ CENTRE, LOG_WIDTH, GAP_SHARE = range(3)
 N_KNOBS = 3
 
 # Room for this many visits per row is seldom too little.
-USUAL_VISITS = 128
+_USUAL_VISITS = 128
 
 # Following smaller shares of a row would cost time and change nothing.
 _FAINTEST = np.float32(0.01)
@@ -69,19 +71,22 @@ def new_ramps(scores: np.ndarray) -> Ramps:
     return ramps
 
 
-@fast_kernel
-def new_trail(ramps: Ramps, n_rows: int, n_visits: int) -> Trail:
+def longer_trails(ramps: Ramps, n_rows: int) -> Iterator[Trail]:
+    """Blank trails for this many rows, each with twice the room of the last."""
     n_nodes, n_lanes = ramps.scores.shape
-    return Trail(
-        np.empty(n_nodes, np.uint32),
-        np.empty(n_nodes, np.uint32),
-        np.empty(n_visits, np.uint32),
-        np.empty(n_visits, np.float32),
-        np.empty(n_visits, np.float32),
-        np.empty((n_rows, n_lanes), np.float32),
-    )
+    for doublings in itertools.count():
+        n_visits = _USUAL_VISITS * n_rows << doublings
+        yield Trail(
+            starts=np.empty(n_nodes, np.uint32),
+            stops=np.empty(n_nodes, np.uint32),
+            rows=np.empty(n_visits, np.uint32),
+            strengths=np.empty(n_visits, np.float32),
+            rights=np.empty(n_visits, np.float32),
+            gradients=np.empty((n_rows, n_lanes), np.float32),
+        )
 
 
+@allocation_free
 @fast_kernel
 def follow(
     outline: Outline,
@@ -90,20 +95,20 @@ def follow(
     sample: Sample,
     jitter: np.ndarray,
     trail: Trail,
-) -> Trail:
+) -> bool:
     """Pass a sample through the tree, and note its errors in the pool.
 
-    Row `i` is moved along input `j` by `jitter[i + j]` half-widths. The result is `trail`,
-    or a longer one if that had no room.
+    Row `i` is moved along input `j` by `jitter[i + j]` half-widths. The result says whether
+    `trail` had room; if not, nothing was noted.
     """
-    while not _descend(outline, ramps, pool.inputs, sample.rows, jitter, trail):
-        trail = new_trail(ramps, len(sample.rows), 2 * len(trail.rows))
+    if not _descend(outline, ramps, pool.inputs, sample.rows, jitter, trail):
+        return False
     _blend(outline, ramps.scores, trail)
     _differentiate(pool, sample, ramps.class_weights.shape[1], trail.gradients)
-    return trail
+    return True
 
 
-@fast_kernel
+@subroutine
 def _descend(
     outline: Outline,
     ramps: Ramps,
@@ -158,7 +163,7 @@ def _descend(
     return True
 
 
-@fast_kernel
+@subroutine
 def _right_membership(
     height: np.float32,
     gap_share: np.float32,
@@ -172,11 +177,11 @@ def _right_membership(
     return -degree if np.isnan(height) else degree
 
 
-@fast_kernel
+@subroutine
 def _blend(outline: Outline, scores: np.ndarray, trail: Trail) -> None:
     """Leave each row's blended scores where its gradients will be."""
     blends = trail.gradients
-    blends.fill(0)
+    clear(blends)
     for node in range(len(scores)):
         if outline.n_children[node] == 0:
             for lane in range(0, scores.shape[1], LANES):
@@ -184,28 +189,27 @@ def _blend(outline: Outline, scores: np.ndarray, trail: Trail) -> None:
                     add_scaled(blends, trail.rows[i], scores, node, lane, trail.strengths[i])
 
 
-@fast_kernel
+@subroutine
 def softmax(scores: np.ndarray, row: int, n_classes: int, into: np.ndarray) -> None:
     top, total = scores[row, 0], ZERO
     for k in range(1, n_classes):
         top = max(top, scores[row, k])
     for k in range(n_classes):
-        into[k] = np.exp(max(scores[row, k] - top, np.float32(-30)))
-        total += into[k]
+        into[row, k] = np.exp(max(scores[row, k] - top, np.float32(-30)))
+        total += into[row, k]
     for k in range(n_classes):
-        into[k] /= total
+        into[row, k] /= total
 
 
-@fast_kernel
+@subroutine
 def _differentiate(pool: Pool, sample: Sample, n_classes: int, gradients: np.ndarray) -> None:
-    shares = np.empty(n_classes, np.float32)
     for i in range(len(sample.rows)):
         row, weight = sample.rows[i], sample.weights[i]
-        softmax(gradients, i, n_classes, shares)
+        softmax(gradients, i, n_classes, gradients)
         label = pool.labels[row]
-        pool.errors[row] = error = ONE - shares[label]
+        pool.errors[row] = error = ONE - gradients[i, label]
         for k in range(n_classes):
-            gradients[i, k] = weight * shares[k]
+            gradients[i, k] *= weight
         gradients[i, label] = -weight * error
         # The mean of the Hessian's trace and the squared gradient comes to just this.
         gradients[i, n_classes] = weight * error

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fdt.kernels import fast_kernel, in_threads
+from fdt.kernels import allocation_free, in_threads, kernel
 from fdt.learn.fuzzy.grower import Outline, select
 from fdt.learn.fuzzy.pool import Pool, Sample
-from fdt.learn.fuzzy.ramps import USUAL_VISITS, Ramps, Trail, follow, new_trail
+from fdt.learn.fuzzy.ramps import Ramps, Trail, follow, longer_trails
 from fdt.learn.source import Result
 
 # Few enough rows for their trail to stay in cache.
@@ -38,8 +38,11 @@ def over_trails(
 
     def visit(first: int) -> Result:
         block = select(sample, slice(first, first + _BLOCK_ROWS))
-        trail = new_trail(ramps, len(block.rows), USUAL_VISITS * len(block.rows))
-        return read(block, follow(outline, ramps, pool, block, no_jitter, trail), first)
+        trails = longer_trails(ramps, len(block.rows))
+        trail = next(
+            each for each in trails if follow(outline, ramps, pool, block, no_jitter, each)
+        )
+        return read(block, trail, first)
 
     return list(in_threads(visit, range(0, len(sample.rows), _BLOCK_ROWS), threads))
 
@@ -62,17 +65,23 @@ def survey(
     )
 
 
-@fast_kernel
 def _visits_to(
     nodes: np.ndarray, trail: Trail, first_row: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     bounds = np.zeros(len(nodes) + 1, np.int64)
-    for j, node in enumerate(nodes):
-        bounds[j + 1] = bounds[j] + trail.stops[node] - trail.starts[node]
+    np.cumsum(trail.stops[nodes] - trail.starts[nodes], out=bounds[1:])
     rows, strengths = np.empty(bounds[-1], np.uint32), np.empty(bounds[-1], np.float32)
+    _copy_visits(nodes, trail, first_row, rows, strengths)
+    return bounds, rows, strengths
+
+
+@allocation_free
+@kernel
+def _copy_visits(
+    nodes: np.ndarray, trail: Trail, first_row: int, rows: np.ndarray, strengths: np.ndarray
+) -> None:
     kept = np.uint64(0)
     for node in nodes:
         for i in range(trail.starts[node], trail.stops[node]):
             rows[kept], strengths[kept] = first_row + trail.rows[i], trail.strengths[i]
             kept += np.uint64(1)
-    return bounds, rows, strengths

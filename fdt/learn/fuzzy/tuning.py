@@ -1,10 +1,12 @@
 """Tuning: stochastic gradient descent on every ramp and leaf of the default tree."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from fdt.kernels import fast_kernel
+from fdt.kernels import allocation_free, fast_kernel, subroutine
 from fdt.learn.fuzzy.grower import Outline
-from fdt.learn.fuzzy.lanes import LANES, add_scaled, clamp, dot
+from fdt.learn.fuzzy.lanes import LANES, add_scaled, clamp, clear, dot
 from fdt.learn.fuzzy.pool import Pool, Sample
 from fdt.learn.fuzzy.ramps import (
     CENTRE,
@@ -14,12 +16,11 @@ from fdt.learn.fuzzy.ramps import (
     N_KNOBS,
     ONE,
     TERMS,
-    USUAL_VISITS,
     ZERO,
     Ramps,
     Trail,
     follow,
-    new_trail,
+    longer_trails,
     softmax,
 )
 from fdt.learn.fuzzy.recipe import Recipe
@@ -33,6 +34,26 @@ _FEWEST_ROWS = 32
 # Bounds on a log width, less the usual one.
 _WIDEST = np.log(2.7)
 _NARROWEST = np.log(1e-6)
+
+
+class _Slopes(NamedTuple):
+    """The loss's slopes in one step, and room for working them out."""
+
+    by_node: np.ndarray  # laid out as `Ramps.squares`
+    by_visit: np.ndarray  # in the visit's strength
+    blended: np.ndarray  # like `Ramps.scores`: the part of a leaf's slopes that the blend gives
+    alone: np.ndarray  # like `Ramps.scores`: a leaf's probabilities without the other leaves
+    seen: np.ndarray  # per class, a leaf's weight
+    tolls: np.ndarray  # per class, what a leaf charges for a row
+
+
+def _new_slopes(ramps: Ramps, trail: Trail) -> _Slopes:
+    return _Slopes(
+        np.empty(ramps.squares.shape),
+        np.zeros(len(trail.rows) + 1, np.float32),
+        *np.empty((2, *ramps.scores.shape), np.float32),
+        *np.zeros((2, ramps.class_weights.shape[1]), np.float32),
+    )
 
 
 def tune(
@@ -53,9 +74,16 @@ def tune(
     batches = Sample(sample.rows[order], sample.weights[order] * np.float32(n_rows / size))
     noise = random.triangular(-1, 0, 1, size + pool.inputs.shape[1] + len(rates))
     noise[random.random(len(noise)) < recipe.dropout] = np.nan
-    _take_steps(outline, ramps, pool, batches, (recipe.jitter * noise).astype("f"), rates, recipe)
+    jitter, trails, step = (recipe.jitter * noise).astype(np.float32), longer_trails(ramps, size), 0
+    while step < len(rates):
+        trail = next(trails)
+        slopes = _new_slopes(ramps, trail)
+        step = _take_steps(
+            outline, ramps, pool, batches, jitter, rates, recipe, trail, slopes, step
+        )
 
 
+@allocation_free
 @fast_kernel
 def _take_steps(
     outline: Outline,
@@ -65,22 +93,24 @@ def _take_steps(
     jitter: np.ndarray,
     rates: np.ndarray,
     recipe: Recipe,
-) -> None:
-    size = len(batches.rows) // len(rates)
-    trail = new_trail(ramps, size, USUAL_VISITS * size)
-    values, slopes = np.zeros(0, np.float32), np.empty(ramps.squares.shape)
-    for step, rate in enumerate(rates):
+    trail: Trail,
+    slopes: _Slopes,
+    first: int,
+) -> int:
+    """Go on from step `first` while `trail` has room. Returns the next step to take."""
+    size = len(trail.gradients)
+    for step in range(first, len(rates)):
         start, stop = step * size, (step + 1) * size
         batch = Sample(batches.rows[start:stop], batches.weights[start:stop])
-        trail = follow(outline, ramps, pool, batch, jitter[step:], trail)
-        if len(values) <= len(trail.rows):
-            values = np.zeros(len(trail.rows) + 1, np.float32)
-        _leaf_slopes(outline, ramps, pool, batch, trail, recipe, values, slopes)
-        _ramp_slopes(outline, ramps, pool, batch, trail, recipe, values, slopes)
-        _move(outline, ramps, slopes, rate, recipe)
+        if not follow(outline, ramps, pool, batch, jitter[step:], trail):
+            return step
+        _leaf_slopes(outline, ramps, pool, batch, trail, recipe, slopes)
+        _ramp_slopes(outline, ramps, pool, batch, trail, recipe, slopes)
+        _move(outline, ramps, slopes.by_node, rates[step], recipe)
+    return len(rates)
 
 
-@fast_kernel
+@subroutine
 def _leaf_slopes(
     outline: Outline,
     ramps: Ramps,
@@ -88,21 +118,19 @@ def _leaf_slopes(
     batch: Sample,
     trail: Trail,
     recipe: Recipe,
-    values: np.ndarray,
-    slopes: np.ndarray,
+    slopes: _Slopes,
 ) -> None:
-    """The loss's slope in each leaf's scores, and (in `values`) in each visit's strength."""
+    """The loss's slope in each leaf's scores, and in the strength of each visit to a leaf."""
     scores, n_classes = ramps.scores, ramps.class_weights.shape[1]
-    sums = np.zeros(scores.shape, np.float32)
-    own, seen = np.empty(n_classes, np.float32), np.zeros(n_classes, np.float32)
-    tolls = np.empty(n_classes, np.float32)
+    by_node, values, sums, own, seen, tolls = slopes
+    clear(sums)
     for node in range(len(scores)):
         if outline.n_children[node] > 0:
             continue
         start, stop = trail.starts[node], trail.stops[node]
         softmax(scores, node, n_classes, own)
         for k in range(n_classes):
-            tolls[k] = recipe.own_error * (1 - own[k])
+            tolls[k] = recipe.own_error * (1 - own[node, k])
         # A leaf that would name another class than its majority trades rows to make that true.
         majority, rival = _contenders(scores, ramps.class_weights, node)
         if scores[node, rival] + 2 * _LEAD > scores[node, majority]:
@@ -120,13 +148,13 @@ def _leaf_slopes(
                 values[i] += dot(trail.gradients, trail.rows[i], scores, node, lane)
                 add_scaled(sums, node, trail.gradients, trail.rows[i], lane, trail.strengths[i])
         for k in range(n_classes):
-            alone = own[k] * total - seen[k]
-            slopes[node, N_KNOBS + k] = sums[node, k] + recipe.own_loss * alone
+            alone = own[node, k] * total - seen[k]
+            by_node[node, N_KNOBS + k] = sums[node, k] + recipe.own_loss * alone
             ramps.class_weights[node, k] = _MEMORY * ramps.class_weights[node, k] + seen[k]
             seen[k] = 0
 
 
-@fast_kernel
+@subroutine
 def _ramp_slopes(
     outline: Outline,
     ramps: Ramps,
@@ -134,15 +162,14 @@ def _ramp_slopes(
     batch: Sample,
     trail: Trail,
     recipe: Recipe,
-    values: np.ndarray,
-    slopes: np.ndarray,
+    slopes: _Slopes,
 ) -> None:
-    """Carry `values` up from the leaves, finding the loss's slope in each ramp's knobs.
+    """Carry the visits' slopes up from the leaves, finding the loss's slope in each ramp's knobs.
 
     A child lists its visits in its parent's order, so a cursor finds them.
     """
     starts, stops, rows, strengths, rights, _ = trail
-    blur_cost = np.float32(recipe.blur_cost)
+    values, by_node, blur_cost = slopes.by_visit, slopes.by_node, np.float32(recipe.blur_cost)
     for node in range(len(starts) - 1, -1, -1):
         start, stop, child = starts[node], stops[node], outline.first_child[node]
         if outline.n_children[node] == 0:
@@ -173,11 +200,11 @@ def _ramp_slopes(
             by_centre -= HALF * known
             by_width -= (degree - HALF) * known
         excess = ramps.knobs[node, LOG_WIDTH] - ramps.usual_log_width[node]
-        slopes[node, CENTRE], slopes[node, GAP_SHARE] = by_centre, by_all + 2 * by_centre
-        slopes[node, LOG_WIDTH] = by_width + recipe.width_pull * min(max(excess, -1.0), 1.0)
+        by_node[node, CENTRE], by_node[node, GAP_SHARE] = by_centre, by_all + 2 * by_centre
+        by_node[node, LOG_WIDTH] = by_width + recipe.width_pull * min(max(excess, -1.0), 1.0)
 
 
-@fast_kernel
+@subroutine
 def _move(outline: Outline, ramps: Ramps, slopes: np.ndarray, rate: float, recipe: Recipe) -> None:
     """One step of RMSprop."""
     knobs, scores, n_classes = ramps.knobs, ramps.scores, ramps.class_weights.shape[1]
@@ -224,6 +251,7 @@ def _contenders(scores: np.ndarray, weights: np.ndarray, leaf: int) -> tuple[int
     return majority, rival
 
 
+@allocation_free
 @fast_kernel
 def let_majority_lead(scores: np.ndarray, weights: np.ndarray, leaf: int, longest: float) -> None:
     """Move a leaf's scores, by at most `longest`, until its heaviest class is just ahead."""

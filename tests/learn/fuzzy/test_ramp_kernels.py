@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from fdt.kernels import fast_kernel
 from fdt.learn.fuzzy import tuning
 from fdt.learn.fuzzy.binning import MOST_BINS, bins_of
 from fdt.learn.fuzzy.grower import Outline
@@ -18,8 +19,8 @@ from fdt.learn.fuzzy.ramps import (
     N_KNOBS,
     TERMS,
     follow,
+    longer_trails,
     new_ramps,
-    new_trail,
 )
 from fdt.learn.fuzzy.recipe import recipe_for
 from fdt.learn.fuzzy.survey import survey
@@ -81,9 +82,15 @@ def slow_loss(ramps):
 
 
 def followed(ramps):
-    """Starting from a trail that is too short, so that it has to grow."""
-    trail = new_trail(ramps, N_ROWS, N_ROWS)
-    return follow(OUTLINE, ramps, POOL, SAMPLE, np.zeros(2 * N_ROWS, np.float32), trail)
+    trail = next(longer_trails(ramps, N_ROWS))
+    assert follow(OUTLINE, ramps, POOL, SAMPLE, np.zeros(2 * N_ROWS, np.float32), trail)
+    return trail
+
+
+def test_trails_that_start_too_short_give_the_same_tree(monkeypatch):
+    expected = fit(SOURCE)
+    monkeypatch.setattr("fdt.learn.fuzzy.ramps._USUAL_VISITS", 1)
+    np.testing.assert_array_equal(fit(SOURCE).scores, expected.scores)
 
 
 def test_training_and_the_finished_model_both_compute_the_plain_formula(ramps):
@@ -95,10 +102,11 @@ def test_training_and_the_finished_model_both_compute_the_plain_formula(ramps):
 
 
 def test_slopes_match_finite_differences(ramps):
-    trail, slopes = followed(ramps), np.zeros(ramps.squares.shape)
-    values = np.zeros(len(trail.rows) + 1, np.float32)
-    for kernel in (tuning._leaf_slopes, tuning._ramp_slopes):
-        kernel(OUTLINE, ramps, POOL, SAMPLE, trail, RECIPE, values, slopes)
+    trail = followed(ramps)
+    found = tuning._new_slopes(ramps, trail)
+    for part in (tuning._leaf_slopes, tuning._ramp_slopes):
+        fast_kernel(part)(OUTLINE, ramps, POOL, SAMPLE, trail, RECIPE, found)
+    slopes = found.by_node
 
     def difference(array, index):
         losses = []
