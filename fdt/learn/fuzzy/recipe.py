@@ -3,6 +3,9 @@
 import math
 from typing import NamedTuple
 
+_ROWS_SEEN = 400_000
+_MOST_EFFORT = 8
+
 
 class Recipe(NamedTuple):
     """Gains are in units of deviance (twice the log loss), with rows that weigh 1 on average."""
@@ -16,6 +19,9 @@ class Recipe(NamedTuple):
     own_error: float  # steers rows towards leaves that name their class
     round_steps: int  # of tuning, after each round of splits
     final_steps: int
+    rows_per_leaf: int  # in a round's sample
+    sample_rows: int  # at most
+    batch_rows: int  # in a step of tuning, at most
 
     # The search. Fees come on top of the price.
     sharp_fee: float = 2.0  # for a ramp between two neighbouring bins
@@ -25,11 +31,8 @@ class Recipe(NamedTuple):
     category_prior: float = 8.0  # shrinks the effect of a rare category
     noise_power: float = 0.5  # prices rise by this power of what sampling adds to a chance gain
     pace: float = 0.4  # the share of the leaves that a round may split
-    rows_per_leaf: int = 400  # in a round's sample
-    sample_rows: int = 32_000  # at most
 
     # Tuning.
-    batch_rows: int = 512  # at most
     score_rate: float = 0.15
     centre_rate: float = 0.022  # in half-widths
     width_rate: float = 0.2
@@ -69,8 +72,13 @@ class Recipe(NamedTuple):
 
 
 def recipe_for(n_rows: int, n_features: int, n_classes: int) -> Recipe:
-    """Few rows and many features call for wide ramps that blend; many rows can place sharp ones."""
-    thousands, breadth = n_rows / 1000, max(1, n_features / 16)
+    """Few rows and many features call for wide ramps that blend; many rows can place sharp ones.
+
+    That holds while the tree gets to see most rows. Past that, more rows only help if it looks
+    at more of them, so prices and widths stay as they are, and samples and batches grow instead.
+    """
+    thousands, breadth = min(n_rows, _ROWS_SEEN) / 1000, max(1, n_features / 16)
+    effort = min(max(n_rows / _ROWS_SEEN, 1) ** 0.4, _MOST_EFFORT)
     price = 0.55 * max(1, thousands) ** 0.22 * breadth**0.25
     # Cheap splits pay off by bringing in more features, of which a tiny table has none to give.
     floor = min(1.3, 30 / math.sqrt(n_rows * max(n_features, 1)))
@@ -84,4 +92,7 @@ def recipe_for(n_rows: int, n_features: int, n_classes: int) -> Recipe:
         own_error=0.18 if thousands < 0.5 else 0.09,
         round_steps=48 if 1.5 < thousands < 25 else 32,
         final_steps=300 if thousands > 1.5 else 200,
+        rows_per_leaf=round(400 * effort),
+        sample_rows=round(32_000 * effort),
+        batch_rows=round(512 * effort),
     )
