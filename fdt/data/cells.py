@@ -84,6 +84,10 @@ def contains(text: pa.Array, character: str) -> bool:
     return character.encode() in utf8_of(text)[0].tobytes()
 
 
+def is_ascii(text: pa.Array) -> bool:
+    return utf8_of(text)[0].max(initial=0) < 128
+
+
 def utf8_of(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """All the bytes of a text array, and the offsets that part its cells."""
     _, offsets, content = text.buffers()
@@ -96,7 +100,7 @@ def utf8_of(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 def tidied(text: pa.Array) -> pa.Array:
     """Without padding, and with one spelling for spaces and accents that look the same."""
-    if utf8_of(text)[0].max(initial=0) > 127:
+    if not is_ascii(text):
         text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFC"), _ODD_SPACES, " ")
     return pc.utf8_trim(text, _PADDING)
 
@@ -123,7 +127,8 @@ def matching(text: pa.Array, pattern: str) -> pa.Array:
 
 def cast_or_none(text: pa.Array, wanted: pa.DataType) -> pa.Array | None:
     try:
-        text[:_PROBED].cast(wanted)  # Arrow fails slowly, so try a few cells first
+        if len(text) > _PROBED:
+            text[:_PROBED].cast(wanted)  # Arrow fails slowly, so try a few cells first
         return text.cast(wanted)
     except pa.ArrowInvalid:
         return None

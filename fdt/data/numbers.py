@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fdt.data.cells import EITHER_WAY, cast_or_none, matching, nulled, utf8_of
+from fdt.data.cells import EITHER_WAY, cast_or_none, contains, is_ascii, matching, nulled, utf8_of
 
 CURRENCY = "[$€£¥₹]"
 
@@ -74,8 +74,10 @@ def look_like_numbers(text: pa.Array) -> pa.Array:
 
 def units_of(text: pa.Array, numbers: pa.Array) -> pa.Array:
     """Each number's currency or percent sign, or "". Null for zero, which fits any unit."""
-    signs = pc.extract_regex(pc.utf8_normalize(text, "NFKC"), f"(?P<sign>{CURRENCY}|%)")
-    units = pc.struct_field(signs, "sign").fill_null("")
+    units = pa.repeat("", len(text))
+    if contains(text, "$") or contains(text, "%") or not is_ascii(text):
+        signs = pc.extract_regex(pc.utf8_normalize(text, "NFKC"), f"(?P<sign>{CURRENCY}|%)")
+        units = pc.struct_field(signs, "sign").fill_null("")
     return nulled(units, pc.equal(numbers, 0.0).fill_null(True))
 
 

@@ -67,7 +67,7 @@ class Profile:
         numbers = None if is_boolean else spelling.plain_numbers(cells, column)
         if numbers is not None:
             self._add_numbers(numbers, cells.values)
-            if "" not in self.units and pc.not_equal(numbers, 0.0).true_count:
+            if "" not in self.units and numbers.drop_null().to_numpy().any():
                 self.units.append("")
             counted = {Kind.NUMBER: (len(numbers) - numbers.null_count, numbers.is_valid())}
         else:
@@ -79,9 +79,10 @@ class Profile:
             }
         for form, (n_rows, fits) in counted.items():
             if n_rows and form not in self.forms:
-                row = pc.index(fits, True).as_py()
+                row = int(flags(fits).argmax())
                 self.examples[form] = (spelling, chunk.records[row], str(cells.values[row]))
-            self.forms += Counter({form: n_rows})
+            if n_rows:
+                self.forms[form] += n_rows
         if self.counts_values or self.holds_codes or set(self.forms) != {Kind.NUMBER}:
             self._add_values(spelling.text(cells), cells)
         else:

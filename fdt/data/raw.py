@@ -1,6 +1,9 @@
 """Rows as every reader hands them over: named columns of cells, in chunks."""
 
+import os
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +20,7 @@ from fdt.data.options import ReadOptions
 
 CHUNK_CELLS = 2**21
 KEPT_BYTES = 96 * 2**20
+THREADS = min(os.cpu_count() or 1, 4)  # more would wait for the one that reads the file
 
 
 def rows_per_chunk(n_columns: int) -> int:
@@ -39,6 +43,13 @@ class Chunk:
     def nbytes(self) -> int:
         return self.records.nbytes + sum(cells.values.nbytes for cells in self.columns)
 
+    def prepared(self) -> "Chunk":
+        """With the costly part of reading its text done now, for a reader's threads to share."""
+        for cells in self.columns:
+            if cells.is_text and cells.plain_numbers is None:
+                _ = cells.distinct
+        return self
+
     def take(self, rows: np.ndarray) -> "Chunk":
         indices = pa.array(rows, pa.int64())
         taken = [Cells(cells.values.take(indices), cells.verbatim) for cells in self.columns]
@@ -49,7 +60,9 @@ class Chunk:
         """The indices of the rows that have anything in them."""
         filled = np.zeros(len(self), bool)
         for cells in reversed(self.columns):
-            filled |= flags(cells.text.is_valid())
+            numbers = cells.plain_numbers
+            is_full = numbers is not None and not numbers.null_count
+            filled |= is_full or flags(cells.text.is_valid())
             if filled.all():
                 break
         return np.flatnonzero(filled)
@@ -60,7 +73,23 @@ class _Sized(Protocol):
     def nbytes(self) -> int: ...
 
 
+Block = TypeVar("Block")
+Parsed = TypeVar("Parsed")
 Piece = TypeVar("Piece", bound=_Sized)
+
+
+def read_ahead(
+    parse: Callable[[Block], Parsed], blocks: Iterable[Block]
+) -> Generator[Parsed, None, None]:
+    """`map` in threads. Unlike an executor's, it holds only a few blocks at a time."""
+    with ThreadPoolExecutor(THREADS) as pool:
+        coming: deque[Future[Parsed]] = deque()
+        for block in blocks:
+            coming.append(pool.submit(parse, block))
+            if len(coming) > THREADS:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
 
 
 class Replay(Generic[Piece]):

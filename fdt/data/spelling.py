@@ -113,9 +113,8 @@ class Spelling:
         order, doubtful = self._shown_order([column])
         if order is not None or doubtful is None:
             return order
-        order, _ = self._shown_order(list(range(len(self.raw.columns))))
-        if order is not None:
-            return order
+        if self._order_of_source is not None:
+            return self._order_of_source
         # Dates with points start with the day nearly everywhere, whatever the set's own did.
         has_points = doubtful.lstrip(digits).startswith(".")
         if self.stored.day_first is None or (has_points and not self.stored.day_first):
@@ -124,6 +123,10 @@ class Spelling:
                 "Pass --day-first or --no-day-first."
             )
         return self.stored.day_first
+
+    @cached_property
+    def _order_of_source(self) -> bool | None:
+        return self._shown_order(list(range(len(self.raw.columns))))[0]
 
     def _shown_order(self, columns: list[int]) -> tuple[bool | None, str | None]:
         """The order that a number above 12 gives away, or else a date that could be either."""

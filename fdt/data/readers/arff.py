@@ -1,12 +1,14 @@
 """Weka's ARFF, dense and sparse, and KEEL's dialect of it.
 
 Arrow splits the rows where no quoted value hides a comma, and liac-arff reads the others. The
-header is read here, since liac-arff knows neither dates nor KEEL's ranges.
+header is read here: liac-arff refuses dates, KEEL's ranges and a comment after a list of values,
+and the time that it takes to refuse a list doubles with each value.
 """
 
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 
 import arff
@@ -18,7 +20,7 @@ from fdt.data.attributes import Kind
 from fdt.data.cells import matching, without
 from fdt.data.limits import check_width
 from fdt.data.options import ReadOptions
-from fdt.data.raw import Chunk, RawRows, Replay, rows_per_chunk, shown, unique_names
+from fdt.data.raw import Chunk, RawRows, Replay, read_ahead, rows_per_chunk, shown, unique_names
 from fdt.data.readers.files import File, Lines
 from fdt.errors import FdtError
 
@@ -99,22 +101,24 @@ def _unquoted(word: str) -> str:
 
 
 def _chunks(file: File, header: _Header) -> Generator[Chunk, None, None]:
-    width = len(header.names)
-    for lines in file.lines(header.n_lines):
-        if lines.contains("%"):
-            lines = lines.replaced(_COMMENT, r"\1")
-        lines = lines.trimmed()
-        is_quoted = any(map(lines.contains, "'\"{"))
-        if is_quoted and matching(lines.text, f"{_PLAIN_VALUE}(?:,{_PLAIN_VALUE})*").false_count:
-            yield from _by_library(file, header, lines)
-            continue
-        columns = [
-            without(pc.ascii_trim_whitespace(cells), ["?", "<null>"])
-            for cells in file.split(lines, ",", width)
-        ]
-        if is_quoted:
-            columns = [pc.ascii_trim(cells, "'\"") for cells in columns]
-        yield Chunk.of(columns, lines.numbers, verbatim=True)
+    for chunks in read_ahead(partial(_parse, file, header), file.lines(header.n_lines)):
+        yield from chunks
+
+
+def _parse(file: File, header: _Header, lines: Lines) -> Iterable[Chunk]:
+    if lines.contains("%"):
+        lines = lines.replaced(_COMMENT, r"\1")
+    lines = lines.trimmed()
+    is_quoted = any(map(lines.contains, "'\"{"))
+    if is_quoted and matching(lines.text, f"{_PLAIN_VALUE}(?:,{_PLAIN_VALUE})*").false_count:
+        return _by_library(file, header, lines)  # lazily, as sparse lines may fill many chunks
+    columns = [
+        without(pc.ascii_trim_whitespace(cells), ["?", "<null>"])
+        for cells in file.split(lines, ",", len(header.names))
+    ]
+    if is_quoted:
+        columns = [pc.ascii_trim(cells, "'\"") for cells in columns]
+    return [Chunk.of(columns, lines.numbers, verbatim=True).prepared()]
 
 
 def _by_library(file: File, header: _Header, lines: Lines) -> Iterator[Chunk]:

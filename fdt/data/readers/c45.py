@@ -1,15 +1,16 @@
 """C4.5: a .names file that declares the columns of the .data and .test files beside it."""
 
 import re
-from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from fdt.data.attributes import Kind
 from fdt.data.options import ReadOptions
-from fdt.data.raw import Chunk, RawRows, Replay, unique_names
+from fdt.data.raw import Chunk, RawRows, Replay, read_ahead, unique_names
 from fdt.data.readers.files import File, Lines
 from fdt.errors import FdtError
 
@@ -42,19 +43,19 @@ def read(file: File, options: ReadOptions) -> RawRows:
         declared.pop()  # cases to score come without their class
     columns = unique_names([name for name, _ in declared])
 
-    def chunks() -> Generator[Chunk, None, None]:
-        for lines in _cases(file):
-            cells = file.split(lines, ",", len(columns))
-            if lines.contains(" "):
-                cells = [pc.ascii_trim_whitespace(column) for column in cells]
-            if lines.contains(_ESCAPED_COMMA):
-                cells = [pc.replace_substring(column, _ESCAPED_COMMA, ",") for column in cells]
-            yield Chunk.of(cells, lines.numbers, verbatim=False)
+    def parse(lines: Lines) -> Chunk:
+        lines = _cases(lines)
+        cells = file.split(lines, ",", len(columns))
+        if lines.contains(" "):
+            cells = [pc.ascii_trim_whitespace(column) for column in cells]
+        if lines.contains(_ESCAPED_COMMA):
+            cells = [pc.replace_substring(column, _ESCAPED_COMMA, ",") for column in cells]
+        return Chunk.of(cells, lines.numbers, verbatim=False).prepared()
 
     return RawRows(
         origin=file.origin,
         columns=columns,
-        chunks=Replay(chunks),
+        chunks=Replay(lambda: read_ahead(parse, file.lines())),
         options=options,
         locate="line {}".format,
         declared={name: kind for name, (_, kind) in zip(columns, declared, strict=True)},
@@ -86,16 +87,16 @@ def _declarations(file: File) -> list[tuple[str, Kind]]:
     return [*declared, (LABEL, Kind.CATEGORY)] if declared else []
 
 
-def _cases(file: File) -> Iterator[Lines]:
-    """The lines without comments, closing full stops and escapes."""
-    for lines in file.lines():
-        if lines.contains("|"):
-            lines = lines.replaced(r"(^|[^\\])\|.*", r"\1")
-        if lines.contains("\\"):
-            lines = lines.replaced(r"\\,", _ESCAPED_COMMA).replaced(r"\\(.)", r"\1")
-        yield Lines(pc.ascii_rtrim(lines.text, ". \t"), lines.numbers).trimmed()
+def _cases(lines: Lines) -> Lines:
+    """Without comments, closing full stops and escapes."""
+    if lines.contains("|"):
+        lines = lines.replaced(r"(^|[^\\])\|.*", r"\1")
+    if lines.contains("\\"):
+        lines = lines.replaced(r"\\,", _ESCAPED_COMMA).replaced(r"\\(.)", r"\1")
+    return Lines(pc.ascii_rtrim(lines.text, ". \t"), lines.numbers).trimmed()
 
 
 def _width(file: File) -> int:
-    first = next((lines.text[0] for lines in _cases(file) if len(lines.text)), "")
-    return str(first).count(",") + 1
+    opening = pa.array(file.opening.split("\n"))
+    cases = _cases(Lines(opening, np.arange(len(opening)))).text
+    return str(next(iter(cases), "")).count(",") + 1

@@ -13,9 +13,9 @@ import pyarrow.csv
 
 from fdt.data.limits import check_width
 from fdt.data.options import ReadOptions
-from fdt.data.raw import Chunk, RawRows, Replay, rows_per_chunk
+from fdt.data.raw import Chunk, RawRows, Replay, read_ahead, rows_per_chunk
 from fdt.data.readers.dialects import DELIMITERS, Dialect, announced, dialect_of
-from fdt.data.readers.files import BLOCK_BYTES, File
+from fdt.data.readers.files import BLOCK_BYTES, File, Lines
 from fdt.data.readers.grid import Table, body_of, find_table
 from fdt.errors import FdtError
 
@@ -63,10 +63,11 @@ class _Body:
 
     def chunks(self) -> Iterator[Chunk]:
         if self.dialect.delimiter == " " and self.dialect.quote not in self.file.opening:
-            yield from self._by_splitting()
+            yield from read_ahead(self._split, self.file.lines(self.skip))
             return
         is_doubtful = False
-        for chunk in self._by_arrow() if self._suits_arrow else self._by_python():
+        chunks = self._by_arrow() if self._suits_arrow else self._by_python()
+        for chunk in read_ahead(Chunk.prepared, chunks):
             is_doubtful = is_doubtful or self._may_hide_rows(chunk)
             yield chunk
         if is_doubtful:
@@ -78,7 +79,7 @@ class _Body:
             pc.max(pc.count_substring(cells.values, self.dialect.delimiter)).as_py()
             >= self.table.width - 1
             for cells in chunk.columns
-            if cells.contains("\n")
+            if cells.plain_numbers is None and cells.contains("\n")
         )
 
     def locate(self, record: int) -> str:
@@ -115,11 +116,10 @@ class _Body:
             columns = (pa.array(column, pa.string()) for column in zip(*cells, strict=True))
             yield Chunk.of(columns, np.array(lines), verbatim=False)
 
-    def _by_splitting(self) -> Iterator[Chunk]:
-        for lines in self.file.lines(self.skip):
-            lines = lines.trimmed()
-            columns = self.file.split(lines, None, self.table.width)
-            yield Chunk.of(columns, lines.numbers, verbatim=False)
+    def _split(self, lines: Lines) -> Chunk:
+        lines = lines.trimmed()
+        columns = self.file.split(lines, None, self.table.width)
+        return Chunk.of(columns, lines.numbers, verbatim=False).prepared()
 
     def _by_arrow(self) -> Iterator[Chunk]:
         first = 0

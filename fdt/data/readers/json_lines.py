@@ -4,6 +4,7 @@ import json
 from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ import pyarrow.json
 from fdt.data.cells import array_of, utf8_of
 from fdt.data.limits import LARGEST_JSON_ARRAY, check_width
 from fdt.data.options import ReadOptions
-from fdt.data.raw import Chunk, RawRows, Replay, unique_names
+from fdt.data.raw import Chunk, RawRows, Replay, read_ahead, unique_names
 from fdt.data.readers.files import File, Lines
 from fdt.errors import FdtError
 
@@ -63,13 +64,16 @@ def _is_all_nested(table: pa.Table) -> bool:
 
 
 def _lines(file: File) -> Generator[_Block, None, None]:
-    for lines in file.lines():
-        lines = lines.trimmed()
-        table = _by_arrow(lines)
-        if table is None:
-            numbered = zip(lines.text.to_pylist(), lines.numbers, strict=True)
-            table = _table_of(file, [_parse(file, text, line) for text, line in numbered])
-        yield _Block(table, lines.numbers)
+    return read_ahead(partial(_block_of, file), file.lines())
+
+
+def _block_of(file: File, lines: Lines) -> _Block:
+    lines = lines.trimmed()
+    table = _by_arrow(lines)
+    if table is None:
+        numbered = zip(lines.text.to_pylist(), lines.numbers, strict=True)
+        table = _table_of(file, [_parse(file, text, line) for text, line in numbered])
+    return _Block(table, lines.numbers)
 
 
 def _by_arrow(lines: Lines) -> pa.Table | None:

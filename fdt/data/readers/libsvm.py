@@ -1,11 +1,12 @@
 """LIBSVM and SVMlight: `label qid:3 1:0.5 7:2 # name`, where what is left out is zero.
 
-Arrow's text kernels do the parsing. Unlike scikit-learn's reader they stream, keep each line's
-name, and can tell on which line a fault lies.
+Arrow's text kernels do the parsing. scikit-learn's reader is slower, refuses a line with no label,
+drops each line's name, and cannot tell on which line a fault lies.
 """
 
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ from fdt.data.cells import cast_or_none, flags, matching, nulled, without
 from fdt.data.conversion import canonical
 from fdt.data.limits import MOST_COLUMNS
 from fdt.data.options import ReadOptions
-from fdt.data.raw import Chunk, RawRows, Replay, rows_per_chunk, shown
+from fdt.data.raw import Chunk, RawRows, Replay, read_ahead, rows_per_chunk, shown
 from fdt.data.readers.files import File, Lines
 from fdt.errors import FdtError
 
@@ -43,7 +44,7 @@ class _Block:
 
 
 def read(file: File, options: ReadOptions) -> RawRows:
-    blocks = Replay(lambda: (_parse(file, lines) for lines in file.lines()))
+    blocks = Replay(lambda: read_ahead(partial(_parse, file), file.lines()))
     lowest, highest, has_queries, names = 1, 0, False, []
     for block in blocks:
         lowest, highest = block.indices.min(initial=lowest), block.indices.max(initial=highest)
@@ -102,7 +103,9 @@ def _parse(file: File, lines: Lines) -> _Block:
     rows = rows[is_pair]
     indices, values = _pairs(file, tokens.filter(is_pair), lines.numbers[rows])
     names = without(pc.ascii_trim_whitespace(names), [""])
-    return _Block(lines.numbers, canonical(labels), queries, names, rows, indices, values)
+    classes = labels.dictionary_encode()
+    labels = canonical(classes.dictionary).take(classes.indices)
+    return _Block(lines.numbers, labels, queries, names, rows, indices, values)
 
 
 def _cut(text: pa.Array, sign: str) -> tuple[pa.Array, pa.Array]:

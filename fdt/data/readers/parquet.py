@@ -25,7 +25,7 @@ def read(file: File, options: ReadOptions) -> RawRows:
 
     def batches() -> Iterator[pa.RecordBatch]:
         with file.reading(), opened() as parquet:
-            for batch in parquet.iter_batches(rows_per_chunk(len(kept)), use_threads=False):
+            for batch in parquet.iter_batches(rows_per_chunk(len(kept))):
                 yield batch.select(kept)
 
     return read_batches(file.origin, pa.schema([stored[i] for i in kept]), batches, options)
