@@ -13,6 +13,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+GAP_SIGNS = ("?", "<null>", "\\N")
+# Gaps among numbers, dates and booleans. Among categories they may be real: NA is Namibia.
+GAP_WORDS = ("na", "n/a", "n.a.", "nan", "-nan", "nat", "<na>", "none", "null", "#n/a", "-", ".")
+_MYSQL_ZERO_DATES = ("0000-00-00", "0000-00-00 00:00:00")
+ALL_GAPS = {"", "NaN", "NaT", *GAP_SIGNS, *_MYSQL_ZERO_DATES} | {
+    case(word) for word in GAP_WORDS for case in (str.lower, str.upper, str.capitalize)
+}
+_GAPS = sorted(ALL_GAPS)
 EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # a decimal mark, or a thousands separator
 _PADDING = " \t\r\n\0\ufeff\u200b"
 _ODD_SPACES = "[\u00a0\u2009\u202f\u3000]"
@@ -67,13 +75,19 @@ class Cells:
 
     @cached_property
     def plain_numbers(self) -> pa.Array | None:
-        """The values as doubles, if each is a number as programs write them, or empty."""
+        """The values as doubles, if each is a number as programs write them, or a gap."""
         if self.is_text:
-            numbers = cast_or_none(self.values, pa.float64())
-            return None if numbers is None else _plain(numbers)
+            return _plain_numbers(self.values)
         if pa.types.is_temporal(self.values.type):
             return None
         return self.values.cast(pa.float64(), safe=False)
+
+    @cached_property
+    def numbers_with_commas(self) -> pa.Array | None:
+        """The same for numbers like 2,5."""
+        if not self.contains(",") or self.contains("."):
+            return None
+        return _plain_numbers(pc.replace_substring(self.values, ",", "."))
 
     def contains(self, character: str) -> bool:
         return self.is_text and contains(self.values, character)
@@ -163,6 +177,13 @@ def spell(value: Any) -> str:
         case dict() | list():
             return json.dumps(value, default=str, ensure_ascii=False)
     return str(value)
+
+
+def _plain_numbers(text: pa.Array) -> pa.Array | None:
+    numbers = cast_or_none(text, pa.float64())
+    if numbers is None and cast_or_none(without(text[:_PROBED], _GAPS), pa.float64()) is not None:
+        numbers = cast_or_none(without(text, _GAPS), pa.float64())
+    return None if numbers is None else _plain(numbers)
 
 
 def _plain(values: pa.Array) -> pa.Array:

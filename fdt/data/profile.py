@@ -17,6 +17,7 @@ from fdt.data.numbers import INFINITY, has_leading_zeros, look_like_numbers, uni
 from fdt.data.raw import Chunk
 from fdt.data.spelling import Spelling
 
+_SIGN_OF_A_FORM = r"(?i)[\d$]|[^ -~]|inf|nan|true|false"
 _FORMS = {
     Kind.NUMBER: lambda text: pc.or_(look_like_numbers(text), matching(text, INFINITY)),
     Kind.BOOLEAN: lambda text: matching(text, "(?i:true|false)"),
@@ -69,10 +70,13 @@ class Profile:
             self._add_numbers(numbers, cells.values)
             if "" not in self.units and numbers.drop_null().to_numpy().any():
                 self.units.append("")
+            if cells.is_text and numbers.null_count > cells.values.null_count:
+                gaps = Cells(cells.values.filter(numbers.is_null()), cells.verbatim)
+                self._add_gap_words(gaps, spelling.values(gaps))
             counted = {Kind.NUMBER: (len(numbers) - numbers.null_count, numbers.is_valid())}
         else:
             text = spelling.values(cells)
-            self.gap_words.update(_counted(nulled(cells.distinct, text.is_valid()), cells))
+            self._add_gap_words(cells, text)
             counted = {
                 form: (_n_rows(fits, cells), cells.spread(fits))
                 for form, fits in self._forms_of(text, column, spelling)
@@ -92,6 +96,9 @@ class Profile:
         self, text: pa.Array, column: int, spelling: Spelling
     ) -> Iterator[tuple[Kind, pa.Array]]:
         """Each form that occurs, with the distinct values that have it."""
+        if self._holds_only_words(text):
+            yield Kind.CATEGORY, text.is_valid()
+            return
         if set(self.forms) <= {Kind.NUMBER}:
             numbers, strays = spelling.numbers(text, column)
             self._add_numbers(numbers, text)
@@ -109,6 +116,16 @@ class Profile:
                     self.has_clock_times = have_clock_times(text)
         if rest.true_count:
             yield Kind.CATEGORY, rest
+
+    def _add_gap_words(self, cells: Cells, values: pa.Array) -> None:
+        if values.null_count:
+            self.gap_words.update(_counted(nulled(cells.distinct, values.is_valid()), cells))
+
+    def _holds_only_words(self, text: pa.Array) -> bool:
+        """A quick test that spares most categories the patterns, which are slow to compile."""
+        if set(self.forms) == {Kind.CATEGORY} and len(text) <= len(self.values):
+            return all(value in self.values for value in text.drop_null().to_pylist())
+        return not pc.match_substring_regex(text, _SIGN_OF_A_FORM).true_count
 
     def _add_numbers(self, numbers: pa.Array, written: pa.Array) -> None:
         if numbers.null_count:

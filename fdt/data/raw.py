@@ -19,12 +19,14 @@ from fdt.data.limits import check_width
 from fdt.data.options import ReadOptions
 
 CHUNK_CELLS = 2**21
+# Each column of each chunk has a fixed cost, so with fewer, time would grow as width squared.
+FEWEST_ROWS = 1_024
 KEPT_BYTES = 96 * 2**20
 THREADS = min(os.cpu_count() or 1, 4)  # more would wait for the one that reads the file
 
 
 def rows_per_chunk(n_columns: int) -> int:
-    return min(CHUNK_CELLS // max(n_columns, 1) + 1, 2**17)
+    return min(max(CHUNK_CELLS // max(n_columns, 1) + 1, FEWEST_ROWS), 2**17)
 
 
 @dataclass

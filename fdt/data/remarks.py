@@ -8,11 +8,11 @@ from unicodedata import normalize
 import pyarrow as pa
 
 from fdt.data.attributes import Attribute, Kind, Layout, Role
+from fdt.data.cells import ALL_GAPS
 from fdt.data.conversion import canonical
 from fdt.data.kinds import first_stray, hardly_repeats, names_a_key
 from fdt.data.profile import Profile
 from fdt.data.raw import listed, shown
-from fdt.data.spelling import ALL_GAPS
 
 _WORDS = (Kind.CATEGORY, Kind.IDENTIFIER, Kind.TEXT)
 _WITH_UNIT = re.compile(r"[+-]?\d[\d.,]* ?([^\W\d][^\d\s]{0,7}|°\w?)")

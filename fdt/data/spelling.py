@@ -12,19 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fdt.data.attributes import Layout
-from fdt.data.cells import Cells, cast_or_none, nulled, tidied, without
+from fdt.data.cells import ALL_GAPS, GAP_SIGNS, Cells, cast_or_none, nulled, tidied, without
 from fdt.data.moments import dates_in_digits
 from fdt.data.numbers import Marks, decimal_votes, parse_numbers
 from fdt.data.raw import RawRows, shown
 from fdt.errors import FdtError
 
-GAP_SIGNS = ("?", "<null>", "\\N")
-# Gaps among numbers, dates and booleans. Among categories they may be real: NA is Namibia.
-GAP_WORDS = ("na", "n/a", "n.a.", "nan", "-nan", "nat", "<na>", "none", "null", "#n/a", "-", ".")
-_MYSQL_ZERO_DATES = ("0000-00-00", "0000-00-00 00:00:00")
-ALL_GAPS = {"", "NaN", "NaT", *GAP_SIGNS, *_MYSQL_ZERO_DATES} | {
-    case(word) for word in GAP_WORDS for case in (str.lower, str.upper, str.capitalize)
-}
 _USUAL_DECIMAL = {",": ".", ";": ","}
 
 
@@ -47,10 +40,12 @@ class Spelling:
 
     def plain_numbers(self, cells: Cells, column: int) -> pa.Array | None:
         """The quick way to a column's numbers, open if it has only gaps and plain numbers."""
-        numbers = cells.plain_numbers
-        if numbers is None or (not self.marks(column).point and cells.contains(".")):
+        numbers, marks = cells.plain_numbers, self.marks(column)
+        if numbers is None and marks.comma:
+            numbers = cells.numbers_with_commas
+        elif not marks.point and cells.contains("."):
             return None
-        return self._without_markers(numbers)
+        return None if numbers is None else self._without_markers(numbers)
 
     def numbers(self, values: pa.Array, column: int) -> tuple[pa.Array, pa.Array]:
         """The numbers that `values` spell, and which of them spell something else."""

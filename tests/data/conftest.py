@@ -18,5 +18,7 @@ def in_small_pieces(monkeypatch):
     """Makes a few kilobytes behave like a file that is too large to keep in memory."""
     monkeypatch.setattr("fdt.data.raw.KEPT_BYTES", 1_000)
     monkeypatch.setattr("fdt.data.raw.CHUNK_CELLS", 500)
+    for module in ("raw", "readers.files", "readers.delimited"):
+        monkeypatch.setattr(f"fdt.data.{module}.FEWEST_ROWS", 250)
     monkeypatch.setattr("fdt.data.readers.files.BLOCK_BYTES", 2_000)
     monkeypatch.setattr("fdt.data.readers.delimited.BLOCK_BYTES", 2_000)

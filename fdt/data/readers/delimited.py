@@ -1,7 +1,7 @@
 """CSV and its relatives. Arrow reads the rows, and the csv module those that Arrow cannot."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -13,13 +13,11 @@ import pyarrow.csv
 
 from fdt.data.limits import check_width
 from fdt.data.options import ReadOptions
-from fdt.data.raw import Chunk, RawRows, Replay, read_ahead, rows_per_chunk
+from fdt.data.raw import FEWEST_ROWS, Chunk, RawRows, Replay, read_ahead, rows_per_chunk
 from fdt.data.readers.dialects import DELIMITERS, Dialect, announced, dialect_of
-from fdt.data.readers.files import BLOCK_BYTES, File, Lines
+from fdt.data.readers.files import BLOCK_BYTES, MOST_BLOCKS, File, Lines
 from fdt.data.readers.grid import Table, body_of, find_table
 from fdt.errors import FdtError
-
-_WIDE = 100
 
 
 def read(file: File, options: ReadOptions, known: Sequence[str] = ()) -> RawRows:
@@ -125,7 +123,7 @@ class _Body:
         first = 0
         with self.file.reading(), self.file.stream() as stream:
             try:
-                for batch in filter(len, self._arrow_batches(stream)):
+                for batch in _joined(filter(len, self._arrow_batches(stream))):
                     records = np.arange(first, first + len(batch))
                     yield Chunk.of(batch.columns, records, verbatim=False)
                     first += len(batch)
@@ -145,7 +143,7 @@ class _Body:
                 column_names=names,
                 skip_rows=self.skip,
                 encoding=self.file.encoding,
-                block_size=BLOCK_BYTES * (4 if len(names) > _WIDE else 1),
+                block_size=BLOCK_BYTES,
                 use_threads=False,
             ),
             pyarrow.csv.ParseOptions(
@@ -161,3 +159,15 @@ class _Body:
                 strings_can_be_null=True,
             ),
         )
+
+
+def _joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """A block of a wide file holds too few rows for a chunk."""
+    waiting: list[pa.RecordBatch] = []
+    for batch in batches:
+        waiting.append(batch)
+        if sum(map(len, waiting)) >= FEWEST_ROWS or len(waiting) == MOST_BLOCKS:
+            yield pa.concat_batches(waiting) if len(waiting) > 1 else batch
+            waiting = []
+    if waiting:
+        yield pa.concat_batches(waiting)

@@ -23,10 +23,11 @@ import pyarrow.compute as pc
 
 from fdt.data.cells import contains, flags
 from fdt.data.limits import LONGEST_LINE
-from fdt.data.raw import shown
+from fdt.data.raw import FEWEST_ROWS, shown
 from fdt.errors import FdtError
 
 BLOCK_BYTES = 2 * 2**20
+MOST_BLOCKS = 16  # that are joined to give a chunk enough rows
 OPENING_CHARACTERS = 2**17
 OPENING_LINES = 50
 
@@ -112,27 +113,27 @@ class File:
     def opening(self) -> str:
         """The first whole lines: enough of them to tell how the file is written."""
         with self.text() as text:
-            opening = self._block(text, OPENING_CHARACTERS)
-            while opening.count("\n") < OPENING_LINES and len(opening) < BLOCK_BYTES:
-                if not (more := self._block(text, OPENING_CHARACTERS)):
-                    break
-                opening += more
-        return opening
+            return self._lines(text, OPENING_CHARACTERS, OPENING_LINES)
 
     def lines(self, skip: int = 0) -> Iterator[Lines]:
         first = 1
         with self.text() as text:
-            while block := self._block(text, BLOCK_BYTES):
+            while block := self._lines(text, BLOCK_BYTES, FEWEST_ROWS):
                 lines = pc.split_pattern(pa.array([block.removesuffix("\n")]), "\n").flatten()
                 skipped = max(skip + 1 - first, 0)
                 yield Lines(lines[skipped:], np.arange(first, first + len(lines))[skipped:])
                 first += len(lines)
 
-    def _block(self, text: IO[str], size: int) -> str:
-        block, rest = text.read(size), text.readline(LONGEST_LINE)
-        if len(rest) == LONGEST_LINE:
-            raise self.long_line()
-        return block + rest
+    def _lines(self, text: IO[str], size: int, fewest: int) -> str:
+        """Whole lines of about this size together, or of a few times that if they are long."""
+        parts, n_lines = [], 0
+        while n_lines < fewest and len(parts) < MOST_BLOCKS and (block := text.read(size)):
+            rest = text.readline(LONGEST_LINE)
+            if len(rest) == LONGEST_LINE:
+                raise self.long_line()
+            parts.append(block + rest)
+            n_lines += len(block.split("\n", fewest))
+        return "".join(parts)
 
     def long_line(self) -> FdtError:
         return FdtError(

@@ -10,12 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fdt.data.cells import cast_or_none, flags, matching, tidied
+from fdt.data.cells import ALL_GAPS, cast_or_none, flags, matching, tidied
 from fdt.data.kinds import names_a_key
 from fdt.data.moments import look_like_dates, look_like_times
 from fdt.data.numbers import look_like_numbers
 from fdt.data.raw import Chunk, are_made_up, folded, made_up_name, unique_names
-from fdt.data.spelling import ALL_GAPS
 from fdt.errors import FdtError
 
 SAMPLED_ROWS = 300
