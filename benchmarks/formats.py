@@ -1,8 +1,8 @@
 """Times `load` for each format against the usual library's reader plus a bulk insert.
 
 The rows are synthetic: nine columns of decimals and four classes. The peer only fills one table;
-fdt also checks every cell and creates the set's keys and views. On a server the time is that on
-the clock, since the server does much of the work; on DuckDB it is CPU time.
+fdt also checks every cell and creates the set's keys and views. Speed is judged by the clock.
+CPU seconds are those of this process, on all its threads, and leave out a server's.
 """
 
 import argparse
@@ -20,10 +20,10 @@ import duckdb
 import numpy as np
 import pandas as pd
 import sqlalchemy
-from harness import LABEL, Target, print_environment, print_table, print_targets
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 import fdt
+from benchmarks.harness import LABEL, Target, print_environment, print_table, print_targets
 
 CLASSES = ["good", "fair", "poor", "failed"]
 INSERTED_AT_ONCE = 20_000
@@ -96,34 +96,38 @@ FORMATS = [
 ]
 
 
+class Seconds(NamedTuple):
+    clock: float
+    cpu: float
+
+
 @contextmanager
-def stopwatch(url: str | None, times: list[float]) -> Iterator[None]:
-    clock = time.perf_counter if url else time.process_time
-    start = clock()
+def stopwatch(times: list[Seconds]) -> Iterator[None]:
+    clock, cpu = time.perf_counter(), time.process_time()
     yield
-    times.append(clock() - start)
+    times.append(Seconds(time.perf_counter() - clock, time.process_time() - cpu))
 
 
-def time_fdt(path: Path, url: str | None, times: list[float]) -> None:
+def time_fdt(path: Path, url: str | None, times: list[Seconds]) -> None:
     name = f"formats_{uuid4().hex[:8]}"
     target = url or str(path.with_name(f"{name}.duckdb"))
-    with stopwatch(url, times), fdt.connect(target) as database:
+    with stopwatch(times), fdt.connect(target) as database:
         database.load(name, path)
     with fdt.connect(target) as database:
         database.drop(name)
 
 
-def time_peer(path: Path, format: Format, url: str | None, times: list[float]) -> None:
+def time_peer(path: Path, format: Format, url: str | None, times: list[Seconds]) -> None:
     name = f"formats_{uuid4().hex[:8]}"
     if url is None:
-        with stopwatch(url, times), duckdb.connect(path.with_name(f"{name}.duckdb")) as database:
+        with stopwatch(times), duckdb.connect(path.with_name(f"{name}.duckdb")) as database:
             database.from_df(format.read(path)).create("rows")
         return
     engine = sqlalchemy.create_engine(sqlalchemy.make_url(url).set(drivername="mysql+pymysql"))
     with engine.connect() as connection:
         connection.exec_driver_sql(f"CREATE SCHEMA {name}")
         try:
-            with stopwatch(url, times):
+            with stopwatch(times):
                 frame = format.read(path)
                 frame.to_sql("rows", engine, schema=name, index=False, chunksize=INSERTED_AT_ONCE)
         finally:
@@ -134,26 +138,30 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--db", metavar="URL", help="a MySQL server to use in place of DuckDB")
     parser.add_argument("--rows", type=int, default=400_000, help="an eighth of them for Excel")
-    parser.add_argument("--repeats", type=int, default=2, help="the best time of these counts")
+    parser.add_argument("--repeats", type=int, default=3, help="the best time of these counts")
     parser.add_argument("--only", nargs="+", choices=[format.name for format in FORMATS])
     arguments = parser.parse_args()
 
     rows, targets = [], []
     for format in (each for each in FORMATS if each.name in (arguments.only or [each.name])):
         n_rows = int(arguments.rows * format.share_of_rows)
-        ours: list[float] = []
-        theirs: list[float] = []
+        ours: list[Seconds] = []
+        theirs: list[Seconds] = []
         with TemporaryDirectory() as folder:
             path = Path(folder, f"rows{format.suffix}")
             format.write(synthetic_rows(n_rows), path)
             for _ in range(arguments.repeats):
                 time_fdt(path, arguments.db, ours)
                 time_peer(path, format, arguments.db, theirs)
-        rows.append((format.name, f"{n_rows:,}", f"{min(ours):.2f}", f"{min(theirs):.2f}"))
-        targets.append(Target(format.name, min(theirs) / min(ours), format.target, "{:.1f}x"))
+        fdt_best, peer_best = min(ours), min(theirs)
+        seconds = (fdt_best.clock, peer_best.clock, fdt_best.cpu, peer_best.cpu)
+        rows.append((format.name, f"{n_rows:,}", *(f"{each:.2f}" for each in seconds)))
+        ratio = peer_best.clock / fdt_best.clock
+        targets.append(Target(format.name, ratio, format.target, "{:.1f}x"))
 
     engine = "MySQL" if arguments.db else "DuckDB"
-    print_table(f"Seconds to load into {engine}", ("format", "rows", "fdt", "peer"), rows)
+    headings = ("format", "rows", "fdt", "peer", "fdt, CPU", "peer, CPU")
+    print_table(f"Seconds to load into {engine}", headings, rows)
     print_targets(f"Speed of loading into {engine}, against the peer", targets)
     print_environment("pandas", "pyarrow", "duckdb", "liac-arff", "openpyxl")
 

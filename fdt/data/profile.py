@@ -39,7 +39,8 @@ class Profile:
     units: list[str] = field(default_factory=list)  # of its numbers, in order of appearance
     missed_values: bool = False
     longest: int = 0
-    largest: float = 0.0
+    smallest: float = np.inf
+    largest: float = 0.0  # in size
     has_fractions: bool = False
     has_leading_zeros: bool = False
     has_long_integers: bool = False  # mostly, and with more digits than a double keeps
@@ -131,7 +132,8 @@ class Profile:
         if numbers.null_count:
             numbers, written = numbers.drop_null(), written.filter(numbers.is_valid())
         values = numbers.to_numpy()
-        self.largest = max(self.largest, values.max(initial=0), -values.min(initial=0))
+        self.smallest = values.min(initial=self.smallest)
+        self.largest = max(values.max(initial=self.largest), -self.smallest)
         self.has_fractions = self.has_fractions or bool((np.floor(values) != values).any())
         if pa.types.is_string(written.type) and not (self.has_fractions or self.has_leading_zeros):
             self.has_leading_zeros = has_leading_zeros(written)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from fdt.data.attributes import Attribute, Kind, Layout, Role
 from fdt.data.cells import ALL_GAPS
 from fdt.data.conversion import canonical
-from fdt.data.kinds import first_stray, hardly_repeats, names_a_key
+from fdt.data.kinds import FEW_VALUES, first_stray, hardly_repeats, names_a_key
 from fdt.data.profile import Profile
 from fdt.data.raw import listed, shown
 
@@ -68,7 +68,7 @@ def warnings(
         name, profile = attribute.name, profiles[attribute.name]
         if attribute.kind is Kind.NUMBER:
             for described, (low, high) in _DATES_AS_NUMBERS.items():
-                if low < profile.largest < high and _NAMES_A_DATE.fullmatch(name):
+                if low < profile.largest < high and _may_be_dates(name, profile):
                     yield (
                         f"Column {name!r} was read as numbers, but they may be {described}. "
                         "If so, write them like 2024-01-31."
@@ -85,6 +85,12 @@ def warnings(
             )
         elif attribute.role is Role.FEATURE and attribute.kind is Kind.CATEGORY:
             yield from _about_twins(profile.values, f"In column {name!r}, the categories")
+
+
+def _may_be_dates(name: str, profile: Profile) -> bool:
+    """Unlike amounts of the same size, dates lie close together."""
+    are_close = profile.forms.total() >= FEW_VALUES and profile.smallest > 0.9 * profile.largest
+    return bool(are_close or _NAMES_A_DATE.fullmatch(name))
 
 
 def _about_labels(labels: list[str], trained: set[str]) -> Iterator[str]:

@@ -56,6 +56,26 @@ def test_whatever_liac_arff_writes_is_read_back(saved, rows):
     assert list(zip(loaded.rows["x y"], loaded.rows["class"], strict=True)) == rows
 
 
+words = st.text("ab é,%'\"\\{}", min_size=1, max_size=5).map("x{}z".format)
+
+
+@reusing_files
+@given(
+    name=words,
+    values=st.lists(words, min_size=1, max_size=3),
+    gap=st.sampled_from([" ", "\t", "  "]),
+    end=st.sampled_from(["", " ", " % a note"]),
+)
+def test_arff_declarations_are_read_in_any_layout(saved, name, values, gap, end):
+    listed = f"{gap},".join(map(arff.encode_string, values))
+    lines = [
+        f"@ATTRIBUTE{gap}{arff.encode_string(name)}{gap}real{end}",
+        f"@attribute{gap}class{gap}{{{gap}{listed}}}{end}",
+    ]
+    content = "\n".join(["@relation r", *lines, "@data", "{0 7}"])
+    assert load(saved(content, "a.arff")).rows == {name: [7], "class": values[:1]}
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -15,6 +15,13 @@ def test_na_is_a_gap_among_numbers_and_a_category_among_words(saved):
     assert "'NA' (1), 'None' (1), '?' (1)" in loaded.notes
 
 
+@pytest.mark.usefixtures("in_small_pieces")
+def test_gaps_and_decimal_commas_far_down_are_read_and_counted(saved):
+    loaded = load(saved("x;class\n" + "1,5;a\n" * 1_000 + "NA;b\n-2,25;b\n?;a\n;a\nNA;b\n"))
+    assert loaded.rows["x"] == [1.5] * 1_000 + [None, -2.25, None, None, None]
+    assert "'NA' (2), '?' (1);" in loaded.notes
+
+
 def test_numbered_labels_have_one_spelling_and_na_is_no_label(saved):
     loaded = load(saved("x,class\n1,1\n2,1.0\n3,1\n4,NA\n5,0\n"))
     assert loaded.rows["class"] == ["1", "1", "1", None, "0"]
@@ -168,6 +175,7 @@ def test_only_columns_that_give_the_label_away_are_warned_of():
     [
         ({"x": ["1 kg", "2.5 kg", "3 kg"], "class": ["a"] * 3}, "unit 'kg'"),
         ({"order_date": [45_300, 45_301], "class": ["a"] * 2}, "serial dates"),
+        ({"applied": range(45_300, 45_320), "class": ["a"] * 20}, "serial dates"),
         ({"date": [20240131, 20240201], "class": ["a"] * 2}, "dates without separators"),
         ({"x": ["1", "2", "3", "<1"] * 3, "class": ["a"] * 12}, "row 4, column 'x': '<1' is not"),
         ({"x": [1] * 20, "class": [f"name{row}" for row in range(20)]}, "its own label"),
@@ -181,6 +189,10 @@ def test_only_columns_that_give_the_label_away_are_warned_of():
 )
 def test_warnings(columns, warning):
     assert warning in load(pa.table(columns)).warnings
+
+
+def test_incomes_are_not_suspected_of_being_dates():
+    assert not load(labelled(income=range(31_000, 59_000, 1_000))).warnings
 
 
 def test_a_class_that_only_the_test_rows_have_is_warned_of():
