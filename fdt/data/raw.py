@@ -4,10 +4,9 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import count
+from itertools import count, islice
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
@@ -99,26 +98,30 @@ class Replay(Generic[Piece]):
 
     def __init__(self, read: Callable[[], Generator[Piece, None, None]]) -> None:
         self._read = read
+        self._is_whole = True  # whether all the pieces are kept
+        self._rest: Iterator[Piece] | None = None  # what follows them, for one reader to take
 
     @cached_property
-    def _opening(self) -> tuple[list[Piece], bool]:
-        """The pieces that are kept, and whether they are all there is."""
-        pieces, size = [], 0
-        with closing(self._read()) as stream:
-            for piece in stream:
-                pieces.append(piece)
-                size += piece.nbytes
-                if size > KEPT_BYTES:
-                    return pieces[:1], False
-        return pieces, True
+    def _kept(self) -> list[Piece]:
+        pieces, size, stream = [], 0, self._read()
+        for piece in stream:
+            pieces.append(piece)
+            size += piece.nbytes
+            if size > KEPT_BYTES:
+                self._is_whole, self._rest = False, stream
+                break
+        return pieces
 
     @property
     def first(self) -> Piece | None:
-        return next(iter(self._opening[0]), None)
+        return next(iter(self._kept), None)
 
     def __iter__(self) -> Iterator[Piece]:
-        pieces, is_whole = self._opening
-        return iter(pieces) if is_whole else self._read()
+        n_kept = len(self._kept)
+        yield from self._kept
+        if not self._is_whole:
+            rest, self._rest, self._kept = self._rest, None, self._kept[:1]
+            yield from rest or islice(self._read(), n_kept, None)
 
 
 @dataclass(kw_only=True)

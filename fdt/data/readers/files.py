@@ -126,7 +126,8 @@ class File:
 
     def _lines(self, text: IO[str], size: int, fewest: int) -> str:
         """Whole lines of about this size together, or of a few times that if they are long."""
-        parts, n_lines = [], 0
+        parts: list[str] = []
+        n_lines = 0
         while n_lines < fewest and len(parts) < MOST_BLOCKS and (block := text.read(size)):
             rest = text.readline(LONGEST_LINE)
             if len(rest) == LONGEST_LINE:
