@@ -28,6 +28,17 @@ def with_category(codes, labels):
     return source_of_rows([Feature("x", "x"), Feature("code", "code", Part.CATEGORY)], rows, labels)
 
 
+def test_many_noisy_rows_do_not_bring_lucky_rules():
+    random = np.random.default_rng(0)
+    values = random.normal(size=(80_000, 6))
+    odds = 8 * (np.hypot(values[:, 0], values[:, 1]) - 1.2)
+    labels = odds + random.logistic(size=len(odds)) > 0
+    model, _ = trained(source_of(values[:60_000], labels[:60_000]))
+    assert model.n_rules < 100
+    best = np.mean((odds > 0)[60_000:] == labels[60_000:])
+    assert accuracy(model, values[60_000:], labels[60_000:]) > best - 0.01
+
+
 def test_a_checkerboard_is_a_turned_grid():
     (flat, white), (turned, same) = board(2, 0, degrees=0), board(2, 0, degrees=90)
     np.testing.assert_array_equal([white, same], [flat.prod(axis=1) < 0] * 2)
