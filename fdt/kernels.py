@@ -122,6 +122,12 @@ def subroutine(function: Function) -> Function:
     return register_jitable(_nrt=False, no_cfunc_wrapper=True)(function)
 
 
+def allocating_subroutine(function: Function) -> Function:
+    """A `subroutine` that may make and return arrays."""
+    _modules_with_kernels.add(function.__module__)
+    return register_jitable(no_cfunc_wrapper=True)(function)
+
+
 def in_threads(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:

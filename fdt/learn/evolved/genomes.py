@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from fdt.kernels import fast_kernel, kernel
+from fdt.kernels import fast_kernel, kernel, subroutine
 from fdt.learn.crisp import Questions, Tree
 from fdt.learn.evolved.bitsets import Bitsets
 from fdt.model.model import LEAF
@@ -21,7 +21,7 @@ _1, _2, _4, _56 = (np.uint64(shift) for shift in (1, 2, 4, 56))
 _PAIRS, _NIBBLES, _BYTES, _ONES = (np.uint64(0x0101010101010101 * b) for b in (0x55, 0x33, 0x0F, 1))
 
 
-@kernel
+@subroutine
 def count_bits(word: np.uint64) -> np.int64:
     """LLVM knows this idiom, and emits one instruction for it."""
     word = word - ((word >> _1) & _PAIRS)
@@ -39,7 +39,7 @@ def subtree_end(genome: np.ndarray, start: int) -> int:
     return start
 
 
-@kernel
+@subroutine
 def copy_genes(genome: np.ndarray, start: int, stop: int, into: np.ndarray, at: int) -> int:
     """Returns the position after the copy."""
     for i in range(stop - start):
@@ -47,7 +47,7 @@ def copy_genes(genome: np.ndarray, start: int, stop: int, into: np.ndarray, at: 
     return at + stop - start
 
 
-@kernel
+@subroutine
 def copy_tree(genome: np.ndarray, into: np.ndarray) -> None:
     copy_genes(genome, START, subtree_end(genome, START), into, START)
 
@@ -64,7 +64,7 @@ def as_tree(genome: np.ndarray, questions: Questions) -> tuple[Tree, np.ndarray]
     return tree, -1 - genes[genes < 0]
 
 
-@kernel
+@subroutine
 def divide(masks: np.ndarray, top: int, answers: np.ndarray) -> bool:
     """Split the top of a stack of bitsets into right and then left. Tells if both have rows."""
     any_left = any_right = np.uint64(0)
@@ -117,7 +117,7 @@ def settle(
     return length, right
 
 
-@kernel
+@subroutine
 def rows_at(
     answers: np.ndarray, rows: np.ndarray, genome: np.ndarray, node: int, mask: np.ndarray
 ) -> None:

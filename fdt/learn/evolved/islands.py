@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fdt.kernels import kernel
+from fdt.kernels import kernel, subroutine
 from fdt.learn.evolved.bitsets import Bitsets
 from fdt.learn.evolved.genomes import NEW_LEAF, START, copy_tree, settle
 from fdt.learn.evolved.operators import below, cross, mutate
@@ -119,7 +119,7 @@ def breed(
                     payoffs[i] *= _CROWDING
 
 
-@kernel
+@subroutine
 def _count_features(genes: np.ndarray, feature_of: np.ndarray, is_used: np.ndarray) -> int:
     """How many features a tree reads. `is_used` is all false, before and after."""
     count = 0
@@ -133,7 +133,7 @@ def _count_features(genes: np.ndarray, feature_of: np.ndarray, is_used: np.ndarr
     return count
 
 
-@kernel
+@subroutine
 def _tournament(payoffs: np.ndarray, random: np.random.Generator) -> int:
     winner = below(random, len(payoffs))
     for _ in range(_TOURNAMENT - 1):

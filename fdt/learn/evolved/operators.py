@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fdt.kernels import kernel
+from fdt.kernels import allocating_subroutine, subroutine
 from fdt.learn.evolved.bitsets import Bitsets
 from fdt.learn.evolved.genomes import (
     NEW_LEAF,
@@ -20,12 +20,12 @@ _SAME_PLACE = 0.75
 _CANDIDATES, _NEIGHBOURS = 32, 8
 
 
-@kernel
+@subroutine
 def below(random: np.random.Generator, limit: int) -> int:
     return int(random.random() * limit)
 
 
-@kernel
+@subroutine
 def any_question(feature_bounds: np.ndarray, random: np.random.Generator) -> int:
     """Every feature is equally likely, however many questions it has."""
     position = random.random() * (len(feature_bounds) - 1)
@@ -34,7 +34,7 @@ def any_question(feature_bounds: np.ndarray, random: np.random.Generator) -> int
     return first + int((position - feature) * (stop - first))
 
 
-@kernel
+@subroutine
 def cross(
     genome: np.ndarray, donor: np.ndarray, spare: np.ndarray, random: np.random.Generator
 ) -> None:
@@ -58,7 +58,7 @@ def cross(
     _graft(genome, node, spare, size)
 
 
-@kernel
+@allocating_subroutine
 def mutate(
     genome: np.ndarray,
     bitsets: Bitsets,
@@ -106,7 +106,7 @@ def mutate(
         genome[node] = question
 
 
-@kernel
+@allocating_subroutine
 def _good_question(
     bitsets: Bitsets, mask: np.ndarray, random: np.random.Generator
 ) -> tuple[int, float]:
@@ -123,7 +123,7 @@ def _good_question(
     return best_question(bitsets, mask, candidates[:_NEIGHBOURS])
 
 
-@kernel
+@subroutine
 def _nudged(bitsets: Bitsets, question: int, random: np.random.Generator) -> int:
     """A question on the same feature, most often with a cut close by."""
     feature = bitsets.feature_of[question]
@@ -133,7 +133,7 @@ def _nudged(bitsets: Bitsets, question: int, random: np.random.Generator) -> int
     return min(max(moved, first), stop - 1)
 
 
-@kernel
+@allocating_subroutine
 def _grow(
     bitsets: Bitsets, masks: np.ndarray, genes: np.ndarray, room: int, random: np.random.Generator
 ) -> int:
@@ -155,7 +155,7 @@ def _grow(
     return length
 
 
-@kernel
+@subroutine
 def _graft(genome: np.ndarray, node: int, spare: np.ndarray, size: int) -> None:
     """Replace the subtree at `node` by the first `size` genes of `spare`."""
     stop, length = subtree_end(genome, node), subtree_end(genome, START)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fdt.kernels import kernel
+from fdt.kernels import allocating_subroutine, kernel, subroutine
 from fdt.learn.geometric.columns import PRIOR_ROWS, Tally, tally
 from fdt.learn.geometric.rows import Rows, Subset
 from fdt.model.model import NO_CATEGORY
@@ -34,7 +34,7 @@ def read_plane(columns: np.ndarray, indices: np.ndarray, addends: np.ndarray) ->
     return sums
 
 
-@kernel
+@allocating_subroutine
 def standardise(
     rows: Rows, sample: Subset, shortlist: np.ndarray, addends: np.ndarray, place_of: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -72,7 +72,7 @@ def standardise(
     return block[: size + 1], bounds
 
 
-@kernel
+@subroutine
 def _to_unit_scale(line: np.ndarray, sample: Subset) -> tuple[float, float]:
     """Fill gaps with the mean, standardise in place, and return the mean and the deviation."""
     low, high = np.inf, -np.inf
@@ -96,7 +96,7 @@ def _to_unit_scale(line: np.ndarray, sample: Subset) -> tuple[float, float]:
     return low + mean / scale, deviation / scale
 
 
-@kernel
+@allocating_subroutine
 def _category_effects(
     column: np.ndarray, sample: Subset, tallied: Tally, addends: np.ndarray, line: np.ndarray
 ) -> int:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from fdt.kernels import fast_kernel
+from fdt.kernels import allocating_subroutine, fast_kernel, subroutine
 
 _SQUARINGS = 10
 _POWER_STEPS = 8
 
 
-@fast_kernel
+@allocating_subroutine
 def inverse_of_sum(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Gauss-Jordan elimination. The sum is positive definite, so it needs no pivoting."""
     size = len(first)
@@ -30,7 +30,7 @@ def inverse_of_sum(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return inverse
 
 
-@fast_kernel
+@subroutine
 def multiply(left: np.ndarray, right: np.ndarray, product: np.ndarray) -> None:
     for i in range(len(left)):
         for j in range(right.shape[1]):
@@ -41,7 +41,7 @@ def multiply(left: np.ndarray, right: np.ndarray, product: np.ndarray) -> None:
                 product[i, j] += factor * right[k, j]
 
 
-@fast_kernel
+@allocating_subroutine
 def leading_eigenvector(inverse: np.ndarray, matrix: np.ndarray, vector: np.ndarray) -> None:
     """Of `inverse @ matrix`, both positive definite: every column of a high power tends to it."""
     size = len(matrix)

@@ -6,7 +6,7 @@ entry is its offset.
 
 import numpy as np
 
-from fdt.kernels import fast_kernel
+from fdt.kernels import allocating_subroutine, fast_kernel, subroutine
 from fdt.learn.geometric.algebra import leading_eigenvector, principal_scores
 from fdt.learn.geometric.rows import Subset
 
@@ -54,7 +54,7 @@ def group_moments(block: np.ndarray, node: Subset, ridge: float) -> np.ndarray:
     return moments
 
 
-@fast_kernel
+@allocating_subroutine
 def candidate_planes(moments: np.ndarray, inverse: np.ndarray) -> np.ndarray:
     """Three planes between the groups. `inverse` is that of the sum of their moments.
 
@@ -81,7 +81,7 @@ def candidate_planes(moments: np.ndarray, inverse: np.ndarray) -> np.ndarray:
     return planes
 
 
-@fast_kernel
+@subroutine
 def drop_weakest(plane: np.ndarray, inverse: np.ndarray) -> None:
     """Zero the weight that other columns can best stand in for, and adjust theirs to do so."""
     size = len(plane)
@@ -100,7 +100,7 @@ def drop_weakest(plane: np.ndarray, inverse: np.ndarray) -> None:
         inverse[weakest, j] = inverse[j, weakest] = 0.0
 
 
-@fast_kernel
+@subroutine
 def project(block: np.ndarray, plane: np.ndarray, values: np.ndarray) -> None:
     for i in range(len(values)):
         values[i] = 0.0

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fdt.kernels import kernel
+from fdt.kernels import allocating_subroutine, kernel, subroutine
 from fdt.learn.geometric.algebra import principal_scores
 from fdt.learn.geometric.gini import NO_GAIN, TIED, cut_bins, cut_sorted
 from fdt.learn.geometric.rows import Rows, Subset, subset_of
@@ -101,7 +101,7 @@ def tally(column: np.ndarray, node: Subset, place_of: np.ndarray) -> Tally:
     return Tally(places, bins, weights, principal_scores(surpluses, weights))
 
 
-@kernel
+@subroutine
 def _improves(splits: Splits, s: int, feature: int, merit: float, n_parameters: float) -> bool:
     if not merit > splits.merit[s] + TIED:
         return False
@@ -110,7 +110,7 @@ def _improves(splits: Splits, s: int, feature: int, merit: float, n_parameters: 
     return True
 
 
-@kernel
+@allocating_subroutine
 def _ranks(scores: np.ndarray) -> np.ndarray:
     """By Shell sort, which compiles in a fraction of the time that `np.argsort` takes."""
     order, ranks = np.empty(len(scores), np.int64), np.empty(len(scores), np.int64)

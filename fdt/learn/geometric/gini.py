@@ -6,7 +6,7 @@ on the two sides, that is `sum(l^2) / sum(l) + sum(r^2) / sum(r)`, less the same
 
 import numpy as np
 
-from fdt.kernels import kernel
+from fdt.kernels import kernel, subroutine
 from fdt.learn.geometric.rows import Rows, Subset
 
 # No side of a split may weigh less, in rows.
@@ -17,7 +17,7 @@ TIED = 1e-9
 _MOST_BINS = 64
 
 
-@kernel
+@subroutine
 def cut_sorted(
     rows: Rows, column: np.ndarray, line: np.ndarray, left: np.ndarray, right: np.ndarray
 ) -> tuple[float, int]:

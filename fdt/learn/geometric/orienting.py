@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fdt.kernels import kernel
+from fdt.kernels import allocating_subroutine
 from fdt.learn.geometric.clustering import (
     FIRST_BISECTOR,
     PARALLEL,
@@ -26,7 +26,7 @@ _DECISIVE_SHARE = 0.35
 _THINNEST_WEDGE = 0.08
 
 
-@kernel
+@allocating_subroutine
 def choose_plane(
     planes: np.ndarray, block: np.ndarray, sample: Subset, column_merit: float
 ) -> tuple[np.ndarray, float, bool]:
@@ -44,7 +44,7 @@ def choose_plane(
     return planes[best], best_gain, False
 
 
-@kernel
+@allocating_subroutine
 def thin(
     plane: np.ndarray,
     gain: float,
@@ -76,7 +76,7 @@ def thin(
     return kept
 
 
-@kernel
+@allocating_subroutine
 def swivel(plane: np.ndarray, block: np.ndarray, sample: Subset) -> None:
     """Nudge each weight while Gini improves: moments heed all rows, a boundary only the nearest."""
     n_columns, squares = 0, 0.0
@@ -103,7 +103,7 @@ def swivel(plane: np.ndarray, block: np.ndarray, sample: Subset) -> None:
                 plane[j] = weight
 
 
-@kernel
+@allocating_subroutine
 def _classes_cross(values: np.ndarray, sample: Subset, n_columns: int, best_gain: float) -> bool:
     """Whether the classes fill opposite wedges between the bisectors, as on a checkerboard.
 

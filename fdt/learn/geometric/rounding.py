@@ -5,7 +5,7 @@ Rounding waits until the tree is grown, so that the tree's shape does not depend
 
 import numpy as np
 
-from fdt.kernels import kernel
+from fdt.kernels import allocating_subroutine, kernel, subroutine
 from fdt.learn.geometric.addends import read_plane
 from fdt.model.model import NO_CATEGORY
 
@@ -16,7 +16,7 @@ _TRIES = 12
 _MOVABLE = 0.001
 
 
-@kernel
+@subroutine
 def rounded(x: float, step: float) -> float:
     """The nearest multiple of the largest power of ten that is at most `step`."""
     exponent = np.floor(np.log10(step))
@@ -38,7 +38,7 @@ def cut_between(low: float, high: float) -> float:
     return low
 
 
-@kernel
+@allocating_subroutine
 def round_plane(
     columns: np.ndarray, indices: np.ndarray, n_left: int, addends: np.ndarray
 ) -> float:
@@ -67,7 +67,7 @@ def round_plane(
     return cut_between(low, high)
 
 
-@kernel
+@allocating_subroutine
 def _extreme(values: np.ndarray, sign: float, n_skipped: int) -> float:
     """The largest value but `n_skipped`, or with a negative sign the smallest."""
     top = np.full(n_skipped + 1, -np.inf)

@@ -7,10 +7,9 @@ import numpy as np
 
 from fdt.data.features import Feature
 from fdt.data.hashing import unit_draws
-from fdt.kernels import kernel
+from fdt.kernels import allocating_subroutine
 from fdt.learn.source import Batch
 
-_SIGN, _GAP = np.uint64(1 << 63), np.uint64(0xFFF8 << 48)
 # A sample expects at least this many rows of each class, so that none is left without any.
 _FEWEST_OF_A_CLASS = 32.0
 
@@ -48,9 +47,9 @@ def rows_of(batch: Batch, features: Sequence[Feature], n_classes: int, seed: int
     columns = np.require(batch.columns, np.float64, ["C", "W"])
     numeric = np.flatnonzero(n_categories == 0)
     order = np.empty((1 + len(numeric), len(batch.labels)), np.uint32)
-    order[:] = np.arange(len(batch.labels))
+    order[0] = np.arange(len(batch.labels))
     for line, feature in zip(order[1:], numeric, strict=True):
-        _sort(columns[feature], line)
+        line[:] = columns[feature].argsort(kind="stable")
     return Rows(
         columns,
         batch.labels.astype(np.uint32),
@@ -69,32 +68,7 @@ def with_mean_one(weights: np.ndarray) -> np.ndarray:
     return np.maximum(weights / weights.mean(), 1e-100)
 
 
-@kernel
-def _sort(column: np.ndarray, line: np.ndarray) -> None:
-    """A radix sort, which skips the many bytes that whole numbers have in common."""
-    keys, varying = np.empty(len(column), np.uint64), np.uint64(0)
-    for i, bits in enumerate(column.view(np.uint64)):
-        # Doubles order like their bits, once the negative ones are turned round.
-        key = -bits if bits >= _SIGN else bits | _SIGN
-        keys[i] = _GAP if np.isnan(column[i]) else key
-        varying |= keys[i] ^ keys[0]
-    before = np.empty(len(line), np.uint32)
-    for byte in range(8):
-        shift = np.uint64(8 * byte)
-        if np.uint8(varying >> shift):
-            starts = np.zeros(257, np.uint32)
-            for i in range(len(line)):
-                before[i] = line[i]
-                starts[np.uint8(keys[i] >> shift) + 1] += 1
-            for i in range(256):
-                starts[i + 1] += starts[i]
-            for row in before:
-                digit = np.uint8(keys[row] >> shift)
-                line[starts[digit]] = row
-                starts[digit] += 1
-
-
-@kernel
+@allocating_subroutine
 def subset_of(rows: Rows, start: int, stop: int, most: float) -> Subset:
     """The rows of a span. Of more than `most`, a reweighted sample with all classes alike."""
     span = rows.order[0, start:stop]

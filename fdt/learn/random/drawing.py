@@ -3,7 +3,7 @@
 import numpy as np
 
 from fdt.data.encoding import LARGEST_NUMBER
-from fdt.kernels import kernel
+from fdt.kernels import kernel, subroutine
 from fdt.learn.crisp import Tree, bare_leaves, short_numbers
 
 # To lose digits, a cut may move this share of the gap between the rows on its two sides.
@@ -102,7 +102,7 @@ def _draw(
     return n_nodes
 
 
-@kernel
+@subroutine
 def _extent(column: np.ndarray, rows: np.ndarray) -> tuple[float, float, int]:
     """The least and the greatest of these rows' values, and the number of their gaps."""
     low, high, n_gaps = np.inf, -np.inf, 0
@@ -114,7 +114,7 @@ def _extent(column: np.ndarray, rows: np.ndarray) -> tuple[float, float, int]:
     return low, high, n_gaps
 
 
-@kernel
+@subroutine
 def _partition(
     rows: np.ndarray, column: np.ndarray, equals: bool, cut: float, gap_left: bool, into: np.ndarray
 ) -> tuple[int, float, float]:
