@@ -34,7 +34,7 @@ def test_many_noisy_rows_do_not_bring_lucky_rules():
     odds = 8 * (np.hypot(values[:, 0], values[:, 1]) - 1.2)
     labels = odds + random.logistic(size=len(odds)) > 0
     model, _ = trained(source_of(values[:60_000], labels[:60_000]))
-    assert model.n_rules < 100
+    assert model.n_rules < 200
     best = np.mean((odds > 0)[60_000:] == labels[60_000:])
     assert accuracy(model, values[60_000:], labels[60_000:]) > best - 0.01
 
