@@ -83,11 +83,12 @@ class Profile:
                 for form, fits in self._forms_of(text, column, spelling)
             }
         for form, (n_rows, fits) in counted.items():
-            if n_rows and form not in self.forms:
+            if not n_rows:
+                continue
+            if form not in self.forms:
                 row = int(flags(fits).argmax())
                 self.examples[form] = (spelling, chunk.records[row], str(cells.values[row]))
-            if n_rows:
-                self.forms[form] += n_rows
+            self.forms[form] += n_rows
         if self.counts_values or self.holds_codes or set(self.forms) != {Kind.NUMBER}:
             self._add_values(spelling.text(cells), cells)
         else:

@@ -28,15 +28,12 @@ _COMMENTS = r"(?:\s*+[%#].*+)*+\s*+"
 _PAIR = r"(?:qid|\d++):[-+.\w]++"
 _TIME = re.compile(r"(?i)\d+(?::[0-5]\d){1,2}(?:\.\d+)?(?:[ap]m)?")
 _ONLY_A_TIME = re.compile(r"(?i)(?:^|:)0\d|:.*:|m")
-_OPENINGS = {
-    "arff": re.compile(rf"(?i){_COMMENTS}@relation\b"),
-    "json": re.compile(r'\s*+\[?\s*+\{\s*+["}]'),
-    # Lines with only a label may come first, and a line may have no label.
-    "libsvm": re.compile(
-        rf"(?m){_COMMENTS}(?:[-+.\d]++[ \t]*+$\s*+)*+(?:[^\s:;]++[ \t]++)?"
-        rf"(?:{_PAIR}[ \t]*+)++(?:#|$)"
-    ),
-}
+_ARFF = re.compile(rf"(?i){_COMMENTS}@relation\b")
+_JSON = re.compile(r'\s*+\[?\s*+\{\s*+["}]')
+# Lines with only a label may come first, and a line may have no label.
+_LIBSVM = re.compile(
+    rf"(?m){_COMMENTS}(?:[-+.\d]++[ \t]*+$\s*+)*+(?:[^\s:;]++[ \t]++)?(?:{_PAIR}[ \t]*+)++(?:#|$)"
+)
 
 
 @contextmanager
@@ -61,11 +58,12 @@ def _format_of(file: File, options: ReadOptions) -> str:
         raise FdtError(f"{file.origin} is empty. Check that it was saved whole.")
     if options.delimiter:
         return "csv"
-    # The start of a file may end in the middle of a long line's pair.
-    whole_words = file.start if "\n" in file.start else file.start.rsplit(maxsplit=1)[0]
-    for format, opening in _OPENINGS.items():
-        if opening.match(whole_words) and (format != "libsvm" or _has_entries(file, whole_words)):
-            return format
+    if _ARFF.match(file.start):
+        return "arff"
+    if _JSON.match(file.start):
+        return "json"
+    if _LIBSVM.match(file.opening) and _has_entries(file):
+        return "libsvm"
     if file.suffix in (".names", ".data", ".test"):
         from fdt.data.readers.c45 import is_c45
 
@@ -73,13 +71,12 @@ def _format_of(file: File, options: ReadOptions) -> str:
     return "csv"
 
 
-def _has_entries(file: File, start: str) -> bool:
+def _has_entries(file: File) -> bool:
     """Whether words such as 9:30 are LIBSVM's index and value, and not times."""
     if file.suffix in (".csv", ".svm", ".libsvm", ".svmlight"):
         return file.suffix != ".csv"
-    lines = re.sub("#.*", "", start.rpartition("\n")[0] or start)
-    pairs = [word for word in lines.split() if ":" in word]
-    if not pairs or not all(map(_TIME.fullmatch, pairs)):
+    pairs = [word for word in re.sub("#.*", "", file.opening).split() if ":" in word]
+    if not all(map(_TIME.fullmatch, pairs)):
         return True
     if any(map(_ONLY_A_TIME.search, pairs)):
         return False
