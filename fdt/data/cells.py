@@ -85,7 +85,7 @@ class Cells:
     @cached_property
     def numbers_with_commas(self) -> pa.Array | None:
         """The same for numbers like 2,5."""
-        if not self.contains(",") or self.contains("."):
+        if not self.contains(",") or self.contains(".") or pc.equal(self.values, ",").true_count:
             return None
         return _plain_numbers(pc.replace_substring(self.values, ",", "."))
 

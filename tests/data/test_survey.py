@@ -22,10 +22,16 @@ def test_gaps_and_decimal_commas_far_down_are_read_and_counted(saved):
     assert "'NA' (2), '?' (1);" in loaded.notes
 
 
-def test_numbered_labels_have_one_spelling_and_na_is_no_label(saved):
-    loaded = load(saved("x,class\n1,1\n2,1.0\n3,1\n4,NA\n5,0\n"))
+def test_a_lone_comma_is_neither_a_number_nor_a_gap(saved):
+    with pytest.raises(FdtError, match="line 4, column 'x': ',' is not a number"):
+        load(saved("x;class\n1,5;a\n2,5;b\n,;a\n"))
+
+
+@pytest.mark.parametrize("gap", ["NA", "NaN"])
+def test_numbered_labels_have_one_spelling_and_a_gap_is_no_label(saved, gap):
+    loaded = load(saved(f"x,class\n1,1\n2,1.0\n3,1\n4,{gap}\n5,0\n"))
     assert loaded.rows["class"] == ["1", "1", "1", None, "0"]
-    assert "'NA' (1)" in loaded.notes
+    assert f"'{gap}' (1)" in loaded.notes
     assert not loaded.warnings
 
 
