@@ -10,9 +10,10 @@ from fdt.learn.fuzzy.assembly import counted
 from fdt.learn.fuzzy.binning import MOST_BINS, bins_of
 from fdt.learn.fuzzy.grower import Outline, Splits, joined, pruned, select
 from fdt.learn.fuzzy.pool import Encoder, Sample, capacity, draw_sample, fill, interest
+from fdt.learn.fuzzy.profiles import Grid
 from fdt.learn.fuzzy.pruning import Twigs, weigh_twigs
 from fdt.learn.fuzzy.ramp_model import log_priors, model_of, true_to_counts
-from fdt.learn.fuzzy.ramp_search import Grid, find_ramps, new_offers
+from fdt.learn.fuzzy.ramp_search import find_ramps, new_offers
 from fdt.learn.fuzzy.ramps import CATEGORY, NUMBER, TERMS, new_ramps
 from fdt.learn.fuzzy.recipe import Recipe
 from fdt.learn.fuzzy.survey import Survey, survey

@@ -11,27 +11,29 @@ import numpy as np
 
 from fdt.kernels import allocation_free, fast_kernel, subroutine
 from fdt.learn.fuzzy.binning import GAP_BIN, MOST_BINS
-from fdt.learn.fuzzy.lanes import LANES, add_scaled, clear
+from fdt.learn.fuzzy.profiles import (
+    EMPTY,
+    Grid,
+    Profile,
+    deviation,
+    fill_histogram,
+    fill_profile,
+    find_effects,
+    new_profile,
+    separation,
+    sum_leaf,
+)
 from fdt.learn.fuzzy.ramps import CENTRE, GAP_SHARE, LOG_WIDTH, N_KNOBS
 from fdt.learn.fuzzy.recipe import Recipe
 from fdt.learn.fuzzy.survey import Survey
 
 RIDGE = 0.01
-_EMPTY = 1e-9
 # Wide ramps are tried this many half-widths apart. Tuning finds the place in between.
 _STRIDE = 0.25
 _NARROW = 0.3
-_TAIL = 0.04
+# Of a feature's variance, the share that a class leaves unexplained.
+_LEAST_OVERLAP, _USUAL_OVERLAP = 0.05, 0.5
 _MOST_CANDIDATES = 3 * MOST_BINS
-
-
-class Grid(NamedTuple):
-    """The features that ramps may read."""
-
-    features: np.ndarray
-    first_bin: np.ndarray  # per entry of `features` and one more: its place in a histogram
-    is_categorical: np.ndarray  # per feature
-    bin_inputs: np.ndarray  # (features, MOST_BINS)
 
 
 class Offers(NamedTuple):
@@ -45,17 +47,6 @@ class Offers(NamedTuple):
     effects: np.ndarray
     right_share: np.ndarray
     steps: np.ndarray  # per class, the right child's score less the left child's
-
-
-class _Profile(NamedTuple):
-    """One feature in one leaf: its occupied bins by rising input, and after them the gaps."""
-
-    inputs: np.ndarray
-    curvatures: np.ndarray
-    slopes: np.ndarray  # (classes, bins), centred so that they sum to zero
-    effects: np.ndarray
-    order: np.ndarray  # the bins' own numbers
-    shares: np.ndarray  # each class's share of the curvature
 
 
 class _Candidates(NamedTuple):
@@ -95,14 +86,7 @@ def find_ramps(
     """Fill the offers of these leaves, which count from the first one surveyed."""
     n_classes = offers.steps.shape[1]
     histogram = np.empty((grid.first_bin[-1], survey.gradients.shape[1]), np.float32)
-    profile = _Profile(
-        inputs=np.empty(MOST_BINS),
-        curvatures=np.empty(MOST_BINS),
-        slopes=np.empty((n_classes, MOST_BINS)),
-        effects=np.zeros(MOST_BINS, np.float32),
-        order=np.empty(MOST_BINS, np.uint32),
-        shares=np.empty(n_classes),
-    )
+    profile = new_profile(n_classes)
     candidates = _Candidates(
         np.empty((n_classes, _MOST_CANDIDATES)), *np.empty((7, _MOST_CANDIDATES))
     )
@@ -120,29 +104,32 @@ def _search(
     leaves: np.ndarray,
     offers: Offers,
     histogram: np.ndarray,
-    profile: _Profile,
+    profile: Profile,
     candidates: _Candidates,
     drifts: np.ndarray,
 ) -> None:
     for leaf in leaves:
-        total, noise = _sum_leaf(survey, leaf, drifts, profile.shares)
+        total, noise = sum_leaf(survey, leaf, drifts, profile.shares)
         # Fees are in units of the gain that chance alone would bring.
         unit = noise**recipe.noise_power
-        if total < _EMPTY:
+        if total < EMPTY:
             continue
-        _fill_histogram(survey, leaf, bins, grid, histogram)
+        fill_histogram(survey, leaf, bins, grid, histogram)
         for j, feature in enumerate(grid.features):
             cells = histogram[grid.first_bin[j] : grid.first_bin[j + 1]]
             fee = recipe.price
             if grid.is_categorical[feature]:
-                freedom = _find_effects(cells, drifts, recipe.category_prior, profile)
+                freedom = find_effects(cells, drifts, recipe.category_prior, profile)
                 fee += recipe.category_fee * max(0.0, freedom - 2)
-                count = _fill_profile(cells, profile.effects, drifts, profile)
+                count = fill_profile(cells, profile.effects, drifts, profile)
             else:
-                count = _fill_profile(cells, grid.bin_inputs[feature], drifts, profile)
+                count = fill_profile(cells, grid.bin_inputs[feature], drifts, profile)
             if count == 0:
                 continue
-            usual = recipe.width * _deviation(profile, count)
+            usual = recipe.width * deviation(profile, count)
+            if recipe.crispness > 0:
+                overlap = max(1 - separation(profile, count), _LEAST_OVERLAP)
+                usual *= min(overlap / _USUAL_OVERLAP, 1.0) ** recipe.crispness
             listed = _list_candidates(profile, count, usual, fee, recipe, candidates)
             if _offer_best(profile, count, total, candidates, listed, unit, recipe, offers, leaf):
                 offers.feature[leaf] = feature
@@ -156,120 +143,8 @@ def _search(
 
 
 @subroutine
-def _sum_leaf(
-    survey: Survey, leaf: int, drifts: np.ndarray, shares: np.ndarray
-) -> tuple[float, float]:
-    """A leaf's curvature, and the factor by which uneven weights inflate a chance gain in it.
-
-    Per class, `drifts` gets the slope per unit of curvature and `shares` the share of the slopes.
-    """
-    n_classes = len(drifts)
-    for k in range(n_classes):
-        drifts[k] = shares[k] = 0.0
-    total = weighted = 1e-30
-    for block in range(len(survey.bounds)):
-        for i in range(survey.bounds[block, leaf], survey.bounds[block, leaf + 1]):
-            row, strength = survey.rows[i], survey.strengths[i]
-            curvature = strength * survey.gradients[row, n_classes]
-            total += curvature
-            weighted += curvature * survey.sample.weights[row]
-            for k in range(n_classes):
-                drifts[k] += strength * survey.gradients[row, k]
-                shares[k] += strength * abs(survey.gradients[row, k])
-    for k in range(n_classes):
-        drifts[k] /= total
-        shares[k] /= 2 * total
-    return total, weighted / total
-
-
-@subroutine
-def _fill_histogram(
-    survey: Survey, leaf: int, bins: np.ndarray, grid: Grid, histogram: np.ndarray
-) -> None:
-    clear(histogram)
-    features, first_bin, gradients = grid.features, grid.first_bin, survey.gradients
-    for block in range(len(survey.bounds)):
-        for i in range(survey.bounds[block, leaf], survey.bounds[block, leaf + 1]):
-            row, strength = survey.rows[i], survey.strengths[i]
-            pool_row = survey.sample.rows[row]
-            for lane in range(0, gradients.shape[1], LANES):
-                for j in range(len(features)):
-                    cell = first_bin[j] + bins[pool_row, features[j]]
-                    add_scaled(histogram, cell, gradients, row, lane, strength)
-
-
-@subroutine
-def _find_effects(cells: np.ndarray, drifts: np.ndarray, prior: float, profile: _Profile) -> float:
-    """Give each category the shrunken step of the class that they tell most about.
-
-    Returns the degrees of freedom that this uses.
-    """
-    n_classes, best, chosen = len(drifts), -1.0, 0
-    for k in range(n_classes):
-        gain = 0.0
-        for b in range(1, len(cells)):
-            slope = cells[b, k] - cells[b, n_classes] * drifts[k]
-            gain += slope * slope / (profile.shares[k] * cells[b, n_classes] + prior)
-        if gain > best * 1.001:
-            best, chosen = gain, k
-    freedom = 0.0
-    for b in range(1, len(cells)):
-        curvature = profile.shares[chosen] * cells[b, n_classes]
-        slope = cells[b, chosen] - cells[b, n_classes] * drifts[chosen]
-        profile.effects[b] = -slope / (curvature + prior)
-        freedom += curvature / (curvature + 0.5)
-    return freedom
-
-
-@subroutine
-def _fill_profile(
-    cells: np.ndarray, inputs: np.ndarray, drifts: np.ndarray, profile: _Profile
-) -> int:
-    """Returns the number of occupied bins."""
-    n_classes, count, order = len(drifts), 0, profile.order
-    for b in range(1, len(cells)):
-        if cells[b, n_classes] > _EMPTY:
-            place = count
-            while place > 0 and inputs[order[place - 1]] > inputs[b]:
-                order[place] = order[place - 1]
-                place -= 1
-            order[place] = b
-            count += 1
-    order[count] = GAP_BIN
-    for i in range(count + 1):
-        profile.inputs[i], profile.curvatures[i] = inputs[order[i]], cells[order[i], n_classes]
-    for k in range(n_classes):
-        for i in range(count + 1):
-            profile.slopes[k, i] = cells[order[i], k] - profile.curvatures[i] * drifts[k]
-    return count
-
-
-@subroutine
-def _deviation(profile: _Profile, count: int) -> float:
-    """Of the inputs, with wild ones drawn in towards the range that holds nearly all the weight."""
-    inputs, curvatures = profile.inputs, profile.curvatures
-    total = below = mean = variance = 0.0
-    for i in range(count):
-        total += curvatures[i]
-    first = last = 0
-    for i in range(count - 1):
-        below += curvatures[i]
-        first += below < _TAIL * total
-        last += below < (1 - _TAIL) * total
-    reach = inputs[last] - inputs[first]
-    if reach == 0:
-        reach = inputs[min(last + 1, count - 1)] - inputs[max(first - 1, 0)]
-    low, high = inputs[first] - reach, inputs[last] + reach
-    for i in range(count):
-        mean += curvatures[i] / total * min(max(inputs[i], low), high)
-    for i in range(count):
-        variance += curvatures[i] / total * (min(max(inputs[i], low), high) - mean) ** 2
-    return np.sqrt(variance)
-
-
-@subroutine
 def _list_candidates(
-    profile: _Profile, count: int, usual: float, fee: float, recipe: Recipe, candidates: _Candidates
+    profile: Profile, count: int, usual: float, fee: float, recipe: Recipe, candidates: _Candidates
 ) -> int:
     """A sharp ramp after each bin, and wide ones at intervals. Returns their number."""
     inputs, curvatures, slopes = profile.inputs, profile.curvatures, profile.slopes
@@ -314,7 +189,7 @@ def _list_candidates(
 
 @subroutine
 def _offer_best(
-    profile: _Profile,
+    profile: Profile,
     count: int,
     total: float,
     candidates: _Candidates,
@@ -328,8 +203,8 @@ def _offer_best(
     gaps, gains, spreads = profile.curvatures[count], candidates.gains, candidates.scratch
     improved = False
     # Gaps follow the known values (and so tell nothing), or all go left, or all go right.
-    for way in range(3 if gaps > _EMPTY else 1):
-        follows, fixed = (1 / max(total - gaps, _EMPTY), 0.0) if way == 0 else (0.0, way - 1.0)
+    for way in range(3 if gaps > EMPTY else 1):
+        follows, fixed = (1 / max(total - gaps, EMPTY), 0.0) if way == 0 else (0.0, way - 1.0)
         for c in range(listed):
             share = fixed + follows * candidates.masses[c]
             mass = candidates.masses[c] + gaps * share

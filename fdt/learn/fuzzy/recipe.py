@@ -14,6 +14,7 @@ class Recipe(NamedTuple):
     least_price: float  # however small the error becomes
     usual_error: float  # the mean error at which `price` applies as it stands
     width: float  # the usual half-width of a ramp, in deviations of its leaf's values
+    crispness: float  # how fast that width falls once a feature tells a class from the rest
     anchor: float  # how far a ramp's usual width moves towards the narrower one it was born with
     dropout: float  # the chance that tuning hides a value, so that no one feature is relied on
     own_error: float  # steers rows towards leaves that name their class
@@ -87,6 +88,7 @@ def recipe_for(n_rows: int, n_features: int, n_classes: int) -> Recipe:
         least_price=max(0.7 * price if thousands < 25 else price, floor),
         usual_error=0.1 / min(thousands, 1.2) * math.sqrt(max(n_classes - 1, 1)),
         width=1.45 * thousands**-0.12 * breadth**0.2,
+        crispness=1.5 if thousands < 1 else 0.0,  # with more rows, tuning narrows such ramps
         anchor=0.6 * thousands / (thousands + 1.5),
         dropout=min(0.15, 0.085 * thousands**-0.4),
         own_error=0.18 if thousands < 0.5 else 0.09,

@@ -9,6 +9,8 @@ from fdt import FuzzyTreeClassifier
 from fdt.data.features import Feature, Part
 from fdt.errors import FdtError
 from fdt.learn.fuzzy.options import FuzzyOptions
+from fdt.learn.fuzzy.pool import capacity
+from fdt.learn.fuzzy.recipe import recipe_for
 from fdt.learn.training import Run
 from fdt.model.inference import leaf_counts
 from tests.learn.fuzzy.rows import FORMS, LEVELS, Batched, accuracy, fit, mixed
@@ -85,11 +87,27 @@ def test_an_interaction_is_found_though_neither_column_tells_alone(seed):
     assert accuracy(fit(source), source) > 0.97
 
 
-def test_iris_needs_few_rules():
+def test_iris_needs_few_rules_and_they_are_confident():
     source = source_of(*load_iris(return_X_y=True))
     model = fit(source)
     assert model.n_rules <= 6
     assert accuracy(model, source) > 0.95
+    assert model.counts.max(axis=1).sum() > 0.82 * source.n_rows
+
+
+def test_classes_that_lie_apart_get_a_ramp_between_them():
+    labels = np.arange(100) % 2
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    X[:, 0] += 8 * labels
+    counts = fit(source_of(X, labels)).counts
+    assert np.sort(counts.ravel()) == pytest.approx([0, 0, 50, 50], abs=0.5)
+
+
+def test_very_many_rows_buy_larger_samples_and_not_dearer_splits():
+    many, more = recipe_for(500_000, 9, 4), recipe_for(50_000_000, 9, 4)
+    assert (more.price, more.width) == (many.price, many.width)
+    assert more.sample_rows > 4 * many.sample_rows
+    assert recipe_for(10**12, 9, 4).sample_rows < capacity(Batched(mixed(10), 1, 10**12))
 
 
 @each_form

@@ -9,9 +9,10 @@ from fdt.learn.fuzzy import tuning
 from fdt.learn.fuzzy.binning import MOST_BINS, bins_of
 from fdt.learn.fuzzy.grower import Outline
 from fdt.learn.fuzzy.pool import Encoder, Sample, draw_sample, fill
+from fdt.learn.fuzzy.profiles import Grid
 from fdt.learn.fuzzy.pruning import weigh_twigs
 from fdt.learn.fuzzy.ramp_model import model_of
-from fdt.learn.fuzzy.ramp_search import RIDGE, Grid, find_ramps, new_offers
+from fdt.learn.fuzzy.ramp_search import RIDGE, find_ramps, new_offers
 from fdt.learn.fuzzy.ramps import (
     CATEGORY,
     CENTRE,
