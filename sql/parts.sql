@@ -5,30 +5,39 @@
   train       the table of training rows, read as `t`
   label       its class column
   numbers     its numeric features, each with a position, a name and an expression
-  categories  its categorical features, likewise
-  as_lists    whether to unnest all the numbers at once, which keeps a very wide set's SQL short
+  categories  its categorical features, likewise; the positions of each kind are consecutive
+  as_lists    whether to unnest all features of a kind at once, which DuckDB plans much sooner;
+              plain columns are then listed bare, and read by `as_number` or `as_text` afterwards
+  literal     writes text as SQL, and `json` a list as text
 
   Features are taken a group at a time, which keeps the scans few and each CASE short.
   Every UNION starts with an empty SELECT, for a set that has no feature of that kind.
 #}
-{% set GROUP = 40 %}
-{% set NUMBER_GROUP = numbers | length if as_lists else GROUP %}
+{% set GROUP = (numbers + categories) | length if as_lists else 40 %}
 {% set INTERVALS = 5 %}
+{% set no_text = as_text.format("''") %}
 
-{% macro unnested(features, field) %}UNNEST([{{ features | join(", ", field) }}]){% endmacro %}
+{% macro places(features) %}
+  UNNEST(RANGE({{ features[0].position }}, {{ features[-1].position + 1 }}))
+{% endmacro %}
 
-{% macro cells(features) %}
-  SELECT {{ unnested(features, "position") }} AS place, {{ unnested(features, "expression") }} AS x,
-    {{ label }} AS class
-  FROM {{ train }} AS t
+{% macro cells(features, reading) %}
+  SELECT place, {{ reading.format("cell") }} AS x, class
+  FROM (
+    SELECT {{ places(features) }} AS place,
+      UNNEST([{{ features | join(", ", "expression") }}]) AS cell, {{ label }} AS class
+    FROM {{ train }} AS t
+  ) AS unnested
 {% endmacro %}
 
 {% macro names(features) %}
   {% if as_lists %}
-  SELECT {{ unnested(features, "position") }} AS place, {{ unnested(features, "name") }} AS attribute
+  {% set listed = json(features | map(attribute="name") | list) %}
+  SELECT {{ places(features) }} AS place,
+    {{ as_text.format("UNNEST(CAST(CAST(" ~ literal(listed) ~ " AS JSON) AS VARCHAR[]))") }} AS attribute
   {% endif %}
   {% for feature in features if not as_lists %}
-  SELECT {{ feature.position }} AS place, {{ feature.name }} AS attribute
+  SELECT {{ feature.position }} AS place, {{ as_text.format(literal(feature.name)) }} AS attribute
   {{ "UNION ALL" if not loop.last }}
   {% endfor %}
 {% endmacro %}
@@ -47,7 +56,7 @@
   SELECT place, attribute, {{ "class," if by_class }} COUNT(*) AS n
     {% for figure, aggregate in aggregates.items() %}, {{ aggregate }}(x) AS {{ figure }}{% endfor %}
 
-  FROM ({{ cells(features) }}) AS cells JOIN ({{ names(features) }}) AS a USING (place)
+  FROM ({{ cells(features, as_number) }}) AS cells JOIN ({{ names(features) }}) AS a USING (place)
   GROUP BY ALL
   {% else %}
   SELECT a.place, a.attribute, {{ "s.class," if by_class }} s.n
@@ -76,7 +85,7 @@
   SELECT 0 AS place, {{ no_text }} AS attribute, {{ no_text ~ " AS class," if by_class }} 0 AS n,
     0 AS present, 0e0 AS minimum, 0e0 AS maximum, 0e0 AS mean, 0e0 AS deviation
   FROM (SELECT 1) AS nothing_yet WHERE FALSE
-  {% for features in numbers | batch(NUMBER_GROUP) %}
+  {% for features in numbers | batch(GROUP) %}
   UNION ALL
   {{ summary(features, {
     "present": "COUNT", "minimum": "MIN", "maximum": "MAX", "mean": "AVG", "deviation": "STDDEV_POP"
@@ -94,9 +103,13 @@
   FROM (
     SELECT place, value, class, COUNT(*) AS n
     FROM (
+      {% if as_lists %}
+      SELECT place, x AS value, class FROM ({{ cells(features, as_text) }}) AS listed
+      {% else %}
       SELECT a.place, {{ value_at("a.place", features) }} AS value, {{ label }} AS class
       FROM {{ train }} AS t
       CROSS JOIN ({{ names(features) }}) AS a
+      {% endif %}
     ) AS cells
     GROUP BY place, value, class
   ) AS counted
@@ -108,7 +121,7 @@
 {% macro value_counts() %}
   SELECT place, attribute, value, NULL + 0e0 AS low, NULL + 0e0 AS high, class, n * 1e0 AS n
   FROM ({{ category_counts() }}) AS counted
-  {% for features in numbers | batch(NUMBER_GROUP) %}
+  {% for features in numbers | batch(GROUP) %}
   UNION ALL
   SELECT a.place, a.attribute,
     CASE step
@@ -128,7 +141,7 @@
     FROM (
       {% set extremes = summary(features, {"minimum": "MIN", "maximum": "MAX"}, false) %}
       {% if as_lists %}
-      SELECT * FROM ({{ cells(features) }}) AS cells JOIN ({{ extremes }}) AS r USING (place)
+      SELECT * FROM ({{ cells(features, as_number) }}) AS cells JOIN ({{ extremes }}) AS r USING (place)
       {% else %}
       SELECT r.place, r.minimum, r.maximum, {{ value_at("r.place", features) }} AS x,
         {{ label }} AS class

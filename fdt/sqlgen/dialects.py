@@ -62,6 +62,9 @@ class Dialect:
     has_nan: bool = True
     exponent_makes_double: bool = True
     underflow_is_error: bool = False
+    has_lists: bool = False  # written [a, b], and indexed from 1
+    # Of a walk by joins, which takes up to two a level. MySQL allows 61, and plans fewer sooner.
+    levels_per_step: int = 12
     walks_arrays: bool = False  # see `fdt.sqlgen.arrays`
     # How many operators may stand inside one another, at the server's default settings.
     deepest_expression: int = 750
@@ -85,6 +88,11 @@ class Dialect:
         """Make sure of the type of an expression that may consist of literals alone."""
         return expression if self.exponent_makes_double else self.double_sql.format(expression)
 
+    def number_from(self, column: str) -> str:
+        """A column of any numeric type as a double, with NaN as a gap."""
+        number, nan = self.double_sql.format(column), self.double_sql.format("'NaN'")
+        return f"NULLIF({number}, {nan})" if self.has_nan else number
+
     def feature(self, feature: Feature, column: str, unseen: Collection[str] = ()) -> str:
         """The twin of `fdt.data.encoding.values_of`, over the expression `column`.
 
@@ -92,9 +100,7 @@ class Dialect:
         """
         match feature.part:
             case Part.NUMBER:
-                number = self.double_sql.format(column)
-                nan = self.double_sql.format("'NaN'")
-                return f"NULLIF({number}, {nan})" if self.has_nan else number
+                return self.number_from(column)
             case Part.CLOCK:
                 return self.double_sql.format(self.clock_sql.format(column))
             case Part.DAY:
@@ -144,7 +150,10 @@ def _mysql_family(name: str, title: str, deepest_expression: int) -> Dialect:
 
 DIALECTS = {
     # DuckDB parses deeper expressions than this, but takes minutes to plan them.
-    "duckdb": Dialect("duckdb", "DuckDB", deepest_expression=360),
+    # Within a step it joins all the levels before it drops a branch that the row does not enter.
+    "duckdb": Dialect(
+        "duckdb", "DuckDB", has_lists=True, levels_per_step=2, deepest_expression=360
+    ),
     "mysql": _mysql_family("mysql", "MySQL", deepest_expression=750),
     "mariadb": _mysql_family("mariadb", "MariaDB", deepest_expression=450),
     "postgresql": Dialect(

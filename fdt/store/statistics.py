@@ -1,5 +1,6 @@
 """The statistics views: their SQL, and the exact facts that training takes from them."""
 
+import json
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cache
@@ -8,11 +9,11 @@ from typing import Any
 import pyarrow as pa
 
 from fdt.data.attributes import Attribute, Role
-from fdt.data.features import Feature, features_of, in_order
+from fdt.data.features import Feature, Part, features_of, in_order
 from fdt.errors import FdtError
 from fdt.store.loads import Tables
 
-# Beyond this many numeric features, DuckDB takes longer to plan a view than to run it.
+# Beyond this many features, DuckDB takes longer to plan a view than to run it.
 MOST_SPELLED_OUT = 80
 
 VIEWS = (
@@ -42,17 +43,17 @@ def _templates() -> Any:
 
 
 def statistics_views(tables: Tables) -> dict[str, str]:
-    dialect, layout = tables.session.dialect, tables.load.layout
+    dialect = tables.session.dialect
+    features = features_of(tables.load.layout.having(Role.FEATURE))
+    as_lists = dialect.name == "duckdb" and len(features) > MOST_SPELLED_OUT
     numbers: list[dict[str, Any]] = []
     categories: list[dict[str, Any]] = []
-    for position, feature in enumerate(features_of(layout.having(Role.FEATURE)), 1):
+    for position, feature in enumerate(sorted(features, key=lambda f: f.is_categorical), 1):
         column = "t." + dialect.identifier(tables.load.stored[feature.column])
+        is_bare = as_lists and feature.part in (Part.NUMBER, Part.CATEGORY)
+        expression = column if is_bare else dialect.feature(feature, column)
         (categories if feature.is_categorical else numbers).append(
-            {
-                "position": position,
-                "name": dialect.text_sql.format(dialect.text(feature.name)),
-                "expression": dialect.feature(feature, column),
-            }
+            {"position": position, "name": feature.name, "expression": expression}
         )
     return {
         view: _templates()
@@ -62,8 +63,11 @@ def statistics_views(tables: Tables) -> dict[str, str]:
             label=f"t.{tables.label}",
             numbers=numbers,
             categories=categories,
-            as_lists=dialect.name == "duckdb" and len(numbers) > MOST_SPELLED_OUT,
-            no_text=dialect.text_sql.format("''"),
+            as_lists=as_lists,
+            as_number=dialect.number_from("{0}"),
+            as_text=dialect.text_sql,
+            literal=dialect.text,
+            json=json.dumps,
         )
         for view in VIEWS
     }
