@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fdt.api.handle import Handle
 from fdt.data.attributes import Attribute, Role
@@ -86,8 +87,8 @@ def ids_compare(one: Load, other: Load) -> bool:
 
 def test_rows(tables: Tables) -> Iterator[pa.RecordBatch]:
     """The whole test set, with the rows that rulings have taken out of it."""
-    for source in (tables.name("test"), rulings.from_test(tables)):
-        yield from tables.read(source, tables.load.columns)
+    yield from tables.read_table("test", tables.load.columns)
+    yield from tables.read(rulings.from_test(tables), tables.load.columns)
 
 
 def evaluate(handle: Handle, version: Version, model: Model) -> TestFigures | Bounds:
@@ -121,9 +122,10 @@ def accuracy_for_the_record(handle: Handle, load: Load, model: Model) -> float |
     with handle.reading() as tables:
         if tables.load != load or tables.count("ruled", "fdt_image = 'test'"):
             return None
-        untrained = f"{tables.key} NOT IN (SELECT {tables.key} FROM {tables.name('train')})"
-        source = f"{tables.name('test')} WHERE {untrained}"
-        for rows in tables.read(source, [*load.read_by(model), load.layout.target]):
+        in_both = f"{tables.name('test')} JOIN {tables.name('train')} USING ({tables.key})"
+        trained = tables.read_all(in_both, [load.key])[0]
+        for rows in tables.read_table("test", [load.key, *load.read_by(model), load.layout.target]):
+            rows = rows.filter(pc.invert(pc.is_in(rows[0], trained)))
             card.add(
                 rows[load.layout.target.name], probabilities(model, encode(model.features, rows))
             )

@@ -151,7 +151,7 @@ def _from_set(handle: Handle, tables: Tables, decider: Decider, side: str) -> _S
     # A connection cannot write while it streams.
     with handle.reading() as second:
         if side == "test":
-            batches = second.read_in_order(side, columns)
+            batches = second.read_table(side, columns, in_order=True)
         else:
             batches = second.read(pending, columns)
         for rows in batches:

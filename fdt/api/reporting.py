@@ -66,7 +66,7 @@ def _sample(tables: Tables) -> tuple[pa.Table, dict[str, int]]:
     chance = _SAMPLE_ROWS / max(tables.count("train"), 1)
     missing = dict.fromkeys((attribute.name for attribute in attributes), 0)
     drawn, done = [], 0
-    for rows in tables.read_in_order("train", attributes):
+    for rows in tables.read_table("train", attributes, in_order=True):
         for name in missing:
             missing[name] += rows[name].null_count
         drawn.append(rows.filter(unit_draws(np.arange(done, done := done + len(rows)), 0) < chance))

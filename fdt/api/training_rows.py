@@ -34,7 +34,7 @@ def training_rows(
     """The columns that training reads and `also`, in the order of the rows' keys."""
     done = 0
     columns = list(dict.fromkeys([*learned_columns(tables.load), *also]))
-    for rows in tables.read_in_order("train", columns):
+    for rows in tables.read_table("train", columns, in_order=True):
         yield rows
         progress.step("Reading rows", done := done + len(rows), facts.n_rows)
 

@@ -1,6 +1,7 @@
 """The store on a DuckDB file, which is open only while a session lasts."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,6 +20,7 @@ from fdt.store.duckdb_dialect import Connection
 from fdt.store.session import Access, Session, batch_rows
 
 LOCK_WAIT_SECONDS = 5.0
+_GATHERED_BYTES = 48_000_000
 
 _SETTINGS: dict = {
     "autoinstall_known_extensions": False,
@@ -97,6 +99,7 @@ class DuckDBSession(Session):
         super().__init__(connection, DIALECTS["duckdb"])
         self._native = native
         self._memory = duckdb_memory.Allowance(native, is_writing=access != "read")
+        self._gathered: dict[str, list[pa.Table]] | None = None
 
     def expect_any_query(self) -> None:
         self._memory.for_anything()
@@ -166,18 +169,38 @@ class DuckDBSession(Session):
             for batch in reader:
                 yield batch.cast(schema)
 
-    def read_by_key(self, schema: pa.Schema, table: str, key: str) -> Iterator[pa.RecordBatch]:
+    def read_table(
+        self, schema: pa.Schema, table: str, key: str, in_order: bool
+    ) -> Iterator[pa.RecordBatch]:
         """A scan keeps the order of insertion. If that is the keys' order, nothing is sorted."""
         column = self.dialect.identifier(key)
         steps = f"SELECT {column} AS this, LAG({column}) OVER () AS last_one FROM {table}"
-        if self.value(f"SELECT 1 FROM ({steps}) WHERE this < last_one LIMIT 1"):
-            return super().read_by_key(schema, table, key)
-        return self.read(schema, table)
+        descent = f"SELECT 1 FROM ({steps}) WHERE this < last_one LIMIT 1"
+        return super().read_table(schema, table, key, in_order and bool(self.value(descent)))
 
     def describe(self, source: str) -> pa.Schema:
         return self._native.sql(f"SELECT * FROM {source} AS fdt LIMIT 0").to_arrow_table().schema
 
+    @contextmanager
+    def writing_in_bulk(self) -> Iterator[None]:
+        """DuckDB fills whole row groups on all its threads, but smaller pieces twice and on one."""
+        self._gathered = gathered = defaultdict(list)
+        try:
+            yield
+            for table in list(gathered):
+                self._insert(table, pa.concat_tables(gathered.pop(table)))
+        finally:
+            self._gathered = None
+
     def write(self, table: str, rows: Rows) -> None:
+        if self._gathered is None:
+            self._insert(table, pa.table(rows))
+            return
+        self._gathered[table].append(pa.table(rows))
+        if sum(piece.nbytes for piece in self._gathered[table]) > _GATHERED_BYTES:
+            self._insert(table, pa.concat_tables(self._gathered.pop(table)))
+
+    def _insert(self, table: str, rows: pa.Table) -> None:
         self._memory.for_indexes()
         with self._registered(rows) as registered:
             self.run(f"INSERT INTO {self.name(table)} BY NAME SELECT * FROM {registered}")

@@ -82,8 +82,10 @@ class Filler:
                 self.tally.missing[name] += column.null_count
             rows, sides = self._deal(rows, side)
             for index, part in enumerate(SIDES):
-                if len(its_rows := rows.filter(sides == index)):
-                    self.tables.write(self.prefix + part, its_rows)
+                if (chosen := sides == index).any():
+                    self.tables.write(
+                        self.prefix + part, rows if chosen.all() else rows.filter(chosen)
+                    )
 
     def copy(self, select: str) -> None:
         """`fill` from a query, inside the server. Python sees only what decides a row's side."""

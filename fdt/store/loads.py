@@ -134,10 +134,12 @@ class Tables:
         """A source for `read`. The order of keys is the same on every engine."""
         return f"{self.name(part)} WHERE {where} ORDER BY {self.key}"
 
-    def read_in_order(self, part: str, attributes: Sequence[Attribute]) -> Iterator[pa.RecordBatch]:
-        """`read` a whole table by its key, in the quickest way that the engine has."""
+    def read_table(
+        self, part: str, attributes: Sequence[Attribute], in_order: bool = False
+    ) -> Iterator[pa.RecordBatch]:
+        """`read` a whole table, in the quickest way that the engine has."""
         key = self.load.stored[self.load.key.name]
-        read = partial(self.session.read_by_key, table=self.name(part), key=key)
+        read = partial(self.session.read_table, table=self.name(part), key=key, in_order=in_order)
         return self._renamed(read, attributes)
 
     def _renamed(

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fdt.store.mysql_server import MySQLServer
 
 FEWEST_CELLS = 100_000  # fewer are not worth a connection
+FEWEST_DOUBLES = 0.5  # for each other column, which the checksum makes the server spell twice
 PAGE_BATCHES = 2
 
 # An ALTER that waits for our snapshot's lock would keep the second connection waiting for ever.
@@ -43,10 +44,14 @@ class FastSession(MySQLSession):
         self._server = server
         self._has_failed = False
 
-    def read_by_key(self, schema: pa.Schema, table: str, key: str) -> Iterator[pa.RecordBatch]:
+    def read_table(
+        self, schema: pa.Schema, table: str, key: str, in_order: bool
+    ) -> Iterator[pa.RecordBatch]:
+        doubles, others = _parted(schema)
+        is_worthwhile = len(doubles) >= FEWEST_DOUBLES * len(others)
         column, size = self.dialect.identifier(key), PAGE_BATCHES * batch_rows(schema)
         checksum, later = self._checksum_sql(schema), "TRUE"
-        while not self._has_failed:
+        while is_worthwhile and not self._has_failed:
             n_rows, last, expected = self.run(
                 f"SELECT COUNT(*), MAX(k), SUM(c) FROM (SELECT {column} AS k, {checksum} AS c "
                 f"FROM {table} WHERE {later} ORDER BY {column} LIMIT {size}) AS page"

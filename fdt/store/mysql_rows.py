@@ -13,7 +13,8 @@ from fdt.data.encoding import Rows
 from fdt.errors import FdtError
 from fdt.sqlgen.dialects import Dialect
 
-_STATEMENT_BYTES = 1_000_000
+# The server parses a statement whole, and spends a quarter more on rows that come in larger ones.
+_STATEMENT_BYTES = 100_000
 
 
 def literals(values: pa.Array, backslash_escapes: bool) -> pa.Array:

@@ -24,7 +24,7 @@ from fdt.store.session import PlainColumn, Session, batch_rows
 WRITER_WAIT_SECONDS = 120
 READER_WAIT_SECONDS = 30
 
-_WORTH_A_LANE = 200_000  # characters
+_WORTH_A_LANE = 50_000  # characters
 _SNAPSHOTS = "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"
 
 # InnoDB's limits on a row, less room for the columns that fdt adds beside a decision.

@@ -109,9 +109,12 @@ class Session(ABC):
     def read_all(self, schema: pa.Schema, source: str) -> pa.Table:
         return pa.Table.from_batches(self.read(schema, source), schema)
 
-    def read_by_key(self, schema: pa.Schema, table: str, key: str) -> Iterator[pa.RecordBatch]:
-        """Stream all of a table, given by its quoted name, in the order of its unique `key`."""
-        return self.read(schema, f"{table} ORDER BY {self.dialect.identifier(key)}")
+    def read_table(
+        self, schema: pa.Schema, table: str, key: str, in_order: bool
+    ) -> Iterator[pa.RecordBatch]:
+        """Stream all of a table, given by its quoted name; if `in_order`, by its unique `key`."""
+        order = f" ORDER BY {self.dialect.identifier(key)}" if in_order else ""
+        return self.read(schema, table + order)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

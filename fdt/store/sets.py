@@ -8,6 +8,7 @@ between the two is known to be left over.
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from importlib import resources
 
 import sqlalchemy as sa
@@ -60,12 +61,12 @@ def set_names(session: Session) -> list[str]:
 def open_set(server: Server, name: str, access: Access = "read") -> Iterator[Session]:
     """A session in the schema of an existing set, at this release's revision."""
     with server.session(access) as session:
-        _enter(session, name, access)
-        if not is_loaded(session):
+        if LOAD_POINTER not in _enter(session, name, access):
             raise _no_such_set(session, name, server)
-        if access != "read":
-            upgrade(session)
-        if _revision(session) == _revisions()[-1]:
+        is_current = _revision(session) == _revisions()[-1]
+        if is_current or access != "read":
+            if not is_current:
+                _upgrade(session)
             yield session
             return
     with open_set(server, name, "write") as session:
@@ -76,9 +77,9 @@ def open_set(server: Server, name: str, access: Access = "read") -> Iterator[Ses
 def open_for_loading(server: Server, name: str, schema: str | None) -> Iterator[Session]:
     """A session in the schema where a set is, or will be once `create` has run."""
     with server.session("create") as session:
-        _enter(session, name, "create", schema)
-        if is_loaded(session):
-            upgrade(session)
+        is_there = LOAD_POINTER in _enter(session, name, "create", schema)
+        if is_there and _revision(session) != _revisions()[-1]:
+            _upgrade(session)
         yield session
 
 
@@ -88,11 +89,12 @@ def is_loaded(session: Session) -> bool:
 
 def create(session: Session, name: str) -> None:
     """Make the schema, or take an empty one, and give it the tables that every set has."""
-    if MARKER in session.objects():
-        if (holder := session.value(f"SELECT name FROM {session.name(MARKER)}")) != name:
+    objects = session.objects()
+    if MARKER in objects:
+        if (holder := _holder(session)) != name:
             raise FdtError(f"The schema {session.schema} holds the set {holder!r}. Name another.")
         remove(session)
-    elif session.objects():
+    elif objects:
         raise FdtError(
             f"The schema {session.schema} holds tables that fdt did not create. "
             "Choose another name for the set, or an empty schema with --schema."
@@ -102,7 +104,7 @@ def create(session: Session, name: str) -> None:
         session.create_schema()
     try:
         session.create_view(MARKER, f"SELECT '{name}' AS name, {int(is_new)} AS owns_schema")
-        upgrade(session)
+        _upgrade(session)
     except BaseException:
         # If this fails too, the next load does it.
         with suppress(sa.exc.SQLAlchemyError):
@@ -115,11 +117,11 @@ def create(session: Session, name: str) -> None:
 
 def drop(server: Server, name: str) -> None:
     with server.session("write") as session:
-        _enter(session, name, "write")
-        objects = session.objects()
+        objects = _enter(session, name, "write")
         if MARKER not in objects or _homes(session, MARKER).get(name) != session.schema:
             raise _no_such_set(session, name, server)
-        _revision(session)
+        if _REVISION_TABLE in objects:
+            _revision(session)
         with session.changing_schema():
             remove(session)
 
@@ -137,9 +139,7 @@ def remove(session: Session) -> None:
         session.drop([MARKER])
 
 
-def upgrade(session: Session) -> None:
-    if _revision(session) == _revisions()[-1]:
-        return
+def _upgrade(session: Session) -> None:
     from alembic import command
     from alembic.config import Config
 
@@ -149,17 +149,28 @@ def upgrade(session: Session) -> None:
         command.upgrade(config, "head")
 
 
-def _enter(session: Session, name: str, access: Access, schema: str | None = None) -> None:
+def _enter(
+    session: Session, name: str, access: Access, schema: str | None = None
+) -> dict[str, str]:
+    """Point the session at the set's schema, and give that schema's `objects`."""
     session.schema = schema or session.schema_for(name)
-    if schema or MARKER not in session.objects():
+    objects = {} if schema else session.objects()
+    if MARKER not in objects:
         home = _homes(session, MARKER).get(name, session.schema)
         if schema not in (None, home):
             raise FdtError(f"The set {name!r} lives in the schema {home}. Leave out --schema.")
         session.schema = home
     if access != "read":
         session.lock()
-    if is_loaded(session) and session.value(f"SELECT name FROM {session.name(MARKER)}") != name:
+    if access != "read" or MARKER not in objects:
+        objects = session.objects()  # another writer may have had its turn
+    if LOAD_POINTER in objects and _holder(session) != name:
         raise FdtError(f"The schema {session.schema} holds another set. Choose another name.")
+    return objects
+
+
+def _holder(session: Session) -> str:
+    return session.value(f"SELECT name FROM {session.name(MARKER)}")
 
 
 def _homes(session: Session, having: str) -> dict[str, str]:
@@ -176,6 +187,7 @@ def _homes(session: Session, having: str) -> dict[str, str]:
     return homes
 
 
+@cache
 def _revisions() -> list[str]:
     """Read from the modules' names, which saves most commands from importing Alembic."""
     modules = resources.files("fdt.migrations.versions").iterdir()
@@ -183,8 +195,6 @@ def _revisions() -> list[str]:
 
 
 def _revision(session: Session) -> str | None:
-    if _REVISION_TABLE not in session.objects():
-        return None
     revision = session.value(f"SELECT version_num FROM {session.name(_REVISION_TABLE)}")
     if revision is not None and revision not in _revisions():
         raise FdtError(

@@ -53,7 +53,7 @@ class Fingerprint:
 
 def current_fingerprint(tables: Tables) -> str:
     fingerprint = Fingerprint()
-    for rows in tables.read(tables.name("train"), learned_columns(tables.load)):
+    for rows in tables.read_table("train", learned_columns(tables.load)):
         fingerprint.add(rows)
     return str(fingerprint)
 

@@ -119,7 +119,7 @@ def test_duckdb_sorts_only_rows_that_are_out_of_order(local, keys, monkeypatch):
     sources, read = [], DuckDBSession.read
     with local.load("s", rows, id="k")._handle.reading() as tables:
         monkeypatch.setattr(DuckDBSession, "read", lambda *a: sources.append(a[2]) or read(*a))
-        (found,) = tables.read_in_order("train", [tables.load.key])
+        (found,) = tables.read_table("train", [tables.load.key], in_order=True)
     assert found["k"].to_pylist() == sorted(keys)
     assert ("ORDER BY" in sources[0]) == (keys != sorted(keys))
 

@@ -29,6 +29,7 @@ def calls(monkeypatch):
 
     monkeypatch.setattr(connectorx, "read_sql", noted)
     monkeypatch.setattr(mysql_fast_read, "FEWEST_CELLS", 1)
+    monkeypatch.setattr(mysql_fast_read, "FEWEST_DOUBLES", 0)
     monkeypatch.setattr(session, "BATCH_CELLS", 300)
     return urls
 
@@ -44,12 +45,12 @@ def dataset(target, name):
 
 
 def read(tables):
-    return pa.Table.from_batches(tables.read_in_order("train", tables.load.columns))
+    return pa.Table.from_batches(tables.read_table("train", tables.load.columns, in_order=True))
 
 
 def read_as_usual(tables):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(FastSession, "read_by_key", Session.read_by_key)
+        patch.setattr(FastSession, "read_table", Session.read_table)
         return read(tables)
 
 
