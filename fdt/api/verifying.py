@@ -1,6 +1,6 @@
 """Scoring the same rows in Python and in the server, and comparing the answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from fdt.data.readers.frames import read_batches
 from fdt.data.typed import typed_rows
 from fdt.model.model import Model
 from fdt.model.probes import probe_rows
-from fdt.sqlgen.query import probability_columns, select_sql
+from fdt.sqlgen.query import probability_columns
 from fdt.store import in_database
 from fdt.store.in_database import ServerRows
 from fdt.store.loads import Tables, scratch_tables
@@ -40,30 +40,39 @@ def verify(
     with handle.writing() as tables, scratch_tables(tables.session):
         tables.load.check_serves(model, version)
         handle.progress.step("Scoring in Python and in SQL", 0)
+        tables.session.expect_any_query()
         if source:
-            own = [in_database.user_rows(tables, source, model)]
+            rows = in_database.user_rows(tables, source, model)
+            pairs = [_scored_in_sql(tables, model, version, rows, limit)]
+            staged = probes = probe_rows(model, pairs[0][0])
         else:
-            own = [in_database.own_rows(tables, side) for side in ("test", "cases", "train")]
-        pairs: list[tuple[pa.Table, pa.Table]] = []
-        for rows in own:
-            if (room := limit - sum(len(inputs) for inputs, _ in pairs)) > 0:
-                pairs.append(_scored_in_sql(tables, model, rows, room))
-        probes = probe_rows(model, pa.concat_tables([inputs for inputs, _ in pairs]))
-        pairs.append(_scored_in_sql(tables, model, _stored(tables, probes), len(probes)))
+            # One query takes them all, since planning a large model's costs more than running it.
+            pairs, own = [], _own_rows(tables, model, limit)
+            probes = probe_rows(model, own)
+            staged = pa.concat_tables([own, probes])
+        pairs.append(_scored_in_sql(tables, model, version, _stored(tables, staged), len(staged)))
     inputs, in_sql = (pa.concat_tables(parts) for parts in zip(*pairs, strict=True))
     return _compare(Decider(model, version), inputs, in_sql, len(probes))
 
 
-def _stored(tables: Tables, probes: pa.Table) -> ServerRows:
+def _own_rows(tables: Tables, model: Model, limit: int) -> pa.Table:
+    attributes, parts = tables.load.read_by(model) or [tables.load.layout.target], []
+    for side in ("test", "cases", "train"):
+        parts.append(tables.read_all(f"{tables.name(side)} LIMIT {max(int(limit), 0)}", attributes))
+        limit -= len(parts[-1])
+    return pa.concat_tables(parts)
+
+
+def _stored(tables: Tables, rows: pa.Table) -> ServerRows:
     key = tables.load.key
     tables.create("new_probes")
-    numbers = pa.array(np.arange(len(probes))).cast(ARROW_TYPES[key.kind])
-    tables.write("new_probes", probes.append_column(key.name, numbers))
+    numbers = pa.array(np.arange(len(rows))).cast(ARROW_TYPES[key.kind])
+    tables.write("new_probes", rows.append_column(key.name, numbers))
     return in_database.own_rows(tables, "new_probes")
 
 
 def _scored_in_sql(
-    tables: Tables, model: Model, rows: ServerRows, limit: int
+    tables: Tables, model: Model, version: int, rows: ServerRows, limit: int
 ) -> tuple[pa.Table, pa.Table]:
     """The rows as Python reads them, and the server's prediction and probabilities for each."""
     session, attributes = tables.session, tables.load.read_by(model)
@@ -75,7 +84,7 @@ def _scored_in_sql(
         read = list(zip(map(session.dialect.identifier, names), types, strict=True))
     carry = [(sql, f"fdt_input_{index}") for index, (sql, _) in enumerate(read)]
     some = f"(SELECT * FROM {rows.sql} AS fdt_all LIMIT {int(limit)})"
-    select = select_sql(model, session.dialect, some, version=0, columns=rows.columns, carry=carry)
+    select = in_database.scored_sql(tables, model, version, replace(rows, sql=some), carry)
     answers = ["prediction", *probability_columns(model.classes, session.dialect)]
     fields = [(name, pa.string() if name == "prediction" else pa.float64()) for name in answers]
     fields += [(alias, type) for (_, alias), (_, type) in zip(carry, read, strict=True)]

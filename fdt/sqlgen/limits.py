@@ -18,7 +18,7 @@ MOST_CLASSES = 300
 MOST_COLUMNS = 900
 # A CASE, a product and a sum.
 OPERATORS_PER_LEVEL = 3
-_REMEDY = "Train a smaller model, or score this one in Python."
+_REMEDY = "Train a smaller model, or score this one with `fdt predict`."
 
 
 def names_planes(model: Model, n_inputs: int) -> bool:

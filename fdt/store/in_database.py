@@ -1,5 +1,6 @@
 """Scoring rows where they are, so that they never leave the server."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fdt.data.attributes import Attribute, Kind, Role
@@ -9,7 +10,9 @@ from fdt.model.model import Model
 from fdt.sqlgen.query import probability_columns, select_sql
 from fdt.store.copying import Copier
 from fdt.store.decisions import DecisionWriter
+from fdt.store.filling import STAGED
 from fdt.store.loads import ROW_NUMBER, Tables, scratch_tables
+from fdt.store.scoring_views import walking_select
 from fdt.store.sets import PUBLIC_NAMES
 from fdt.store.user_tables import PlainRows, UserRows
 
@@ -74,50 +77,99 @@ def _copier(tables: Tables, rows: PlainRows, model: Model, *also: Attribute) -> 
     return Copier(tables.session, rows, load.layout, ReadOptions(), required)
 
 
+def scored_sql(
+    tables: Tables,
+    model: Model,
+    version: int,
+    rows: ServerRows,
+    carry: Sequence[tuple[str, str]],
+    key: str | None = None,
+    numbered: bool = False,
+) -> str:
+    """A query with `select_sql`'s columns and, if `numbered`, `fdt_place`. Needs `scratch_tables`.
+
+    It is the exported query, unless the model is too large for that and has to be walked.
+    """
+    session, columns = tables.session, rows.columns
+    try:
+        select = select_sql(
+            model,
+            session.dialect,
+            rows.sql,
+            version=version,
+            key=key,
+            columns=columns,
+            not_null=rows.not_null,
+            carry=carry,
+        )
+    except FdtError:
+        return _walked_sql(tables, model, version, rows, carry, key)
+    if not numbered:
+        return select
+    return f"SELECT {session.row_number_sql} AS fdt_place, scored.* FROM ({select}\n) AS scored"
+
+
+def _walked_sql(
+    tables: Tables,
+    model: Model,
+    version: int,
+    rows: ServerRows,
+    carry: Sequence[tuple[str, str]],
+    key: str | None,
+) -> str:
+    """The walk sums over each row's rules, so the rows are first given numbers that hold still."""
+    session, staged = tables.session, tables.name(STAGED)
+    walk = walking_select(tables, model, version, staged, "fdt_place", rows.columns)
+    passed = [*([(session.dialect.identifier(key), "id")] if key else []), *carry]
+    session.drop([tables.load.table(STAGED)])
+    session.run_copy(
+        f"CREATE TABLE {staged} AS "
+        f"SELECT {session.row_number_sql} AS fdt_place, fdt_rows.* FROM {rows.sql} AS fdt_rows"
+    )
+    listed = ", ".join(["fdt_place", *(f"{sql} AS {name}" for sql, name in passed)])
+    return (
+        f"SELECT given.*, {session.names(_results(tables, model), 'walked.')} "
+        f"FROM (SELECT {listed} FROM {staged}) AS given "
+        f"JOIN ({walk}\n) AS walked ON walked.id = given.fdt_place"
+    )
+
+
 def score(
     tables: Tables, model: Model, version: int, rows: ServerRows, into: str | None, store: bool
 ) -> int:
     """Record the decisions, write them to a new table, or both. Returns how many there were."""
-    session = tables.session
+    session, load = tables.session, tables.load
     destination = into and _new_table(tables, into)
-    key = rows.columns.get(tables.load.key.name)
-    carried = [a for a in tables.load.columns if store and a.name in rows.columns]
-    select = select_sql(
-        model,
-        session.dialect,
-        rows.sql,
-        version=version,
-        key=key,
-        columns=rows.columns,
-        not_null=rows.not_null,
-        carry=[
-            (session.dialect.identifier(rows.columns[a.name]), _alias(tables, a)) for a in carried
-        ],
-    )
-    if not store:
-        session.run_copy(f"CREATE TABLE {destination} AS {select}")
-        return session.value(f"SELECT COUNT(*) FROM {destination}")
+    key, results = rows.columns.get(load.key.name), session.names(_results(tables, model))
+    aliases = {a.name: _alias(tables, a) for a in load.columns if store and a.name in rows.columns}
+    carry = [(session.dialect.identifier(rows.columns[n]), alias) for n, alias in aliases.items()]
     with scratch_tables(session):
+        select = scored_sql(tables, model, version, rows, carry, key, numbered=store)
+        if not store:
+            listed = f"id, {results}" if key else results
+            session.run_copy(
+                f"CREATE TABLE {destination} AS SELECT {listed} FROM ({select}\n) AS scored"
+            )
+            return session.value(f"SELECT COUNT(*) FROM {destination}")
         scored = tables.name("new_scored")
-        session.run_copy(
-            f"CREATE TABLE {scored} AS "
-            f"SELECT {session.row_number_sql} AS fdt_place, scored.* FROM ({select}\n) AS scored"
-        )
+        session.run_copy(f"CREATE TABLE {scored} AS {select}")
         row_id = "id" if key else f"fdt_place + {tables.next_number() - 1}"
-        inputs = {a.name: _alias(tables, a) for a in carried} | {ROW_NUMBER.name: row_id}
+        inputs = aliases | {ROW_NUMBER.name: row_id}
         with session.transaction():
             writer = DecisionWriter(tables, version, rows.side or "cases")
-            listed = ", ".join(inputs.get(a.name, "NULL") for a in tables.load.columns)
-            writer.add_select(listed, scored)
+            writer.add_select(", ".join(inputs.get(a.name, "NULL") for a in load.columns), scored)
             writer.finish(keep_as_cases=rows.side is None)
             if destination:
                 # Last, because on MySQL this statement also commits the decisions.
-                results = probability_columns(model.classes, session.dialect)
                 session.run(
-                    f"CREATE TABLE {destination} AS SELECT {row_id} AS id, prediction, confidence, "
-                    f"{session.names(results)}, version FROM {scored}"
+                    f"CREATE TABLE {destination} AS SELECT {row_id} AS id, {results} FROM {scored}"
                 )
         return tables.count("new_scored")
+
+
+def _results(tables: Tables, model: Model) -> list[str]:
+    probabilities = probability_columns(model.classes, tables.session.dialect)
+    return ["prediction", "confidence", *probabilities, "version"]
 
 
 def _alias(tables: Tables, attribute: Attribute) -> str:

@@ -1,13 +1,13 @@
 """The views that score a set's rows by its current model, in plain SQL."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from fdt.errors import FdtError
 from fdt.model.model import LEAF, Model
 from fdt.sqlgen import limits
-from fdt.sqlgen.decisions import Outcome, decide_by_blends
+from fdt.sqlgen.decisions import FEW_CLASSES, Outcome, decide_by_blends
 from fdt.sqlgen.inputs import Inputs, used_features
 from fdt.sqlgen.names import Names
 from fdt.sqlgen.text import ZERO, Steps, added, call, case, lines, tall_case
@@ -56,6 +56,16 @@ def scoring_views(tables: Tables, model: Model | None, version: int | None) -> d
     return {view.__name__: select(view) for view in views}
 
 
+def walking_select(
+    tables: Tables, model: Model, version: int, table: str, key: str, columns: Mapping[str, str]
+) -> str:
+    """What `scores` has, for other rows: those of `table`, with their unique `key` as `id`.
+
+    `columns` gives the table's name for each column that the model reads.
+    """
+    return _Query(tables, model, version).scores_of(table, key, columns)
+
+
 class _Query:
     """One view in the making."""
 
@@ -68,17 +78,26 @@ class _Query:
         limits.at_most(longest_sum, dialect.deepest_expression, "nested operators", dialect.title)
         self._tables, self._model, self._version = tables, model, f"{version} AS version"
         self._steps, self._names = Steps(dialect, ""), Names(dialect, _TAKEN)
-        self._inputs = Inputs(model, self._steps, self._names, as_codes=True)
-        self._walk = Walk(tables.session, model, version, self._inputs)
+        inputs = Inputs(model, self._steps, self._names, as_codes=True)
+        self._row: Sequence[str] = _ROW  # the columns that tell one row from another
+        self._walk = Walk(tables.session, model, version, inputs)
 
     def scores(self) -> str:
         """Each row's decision."""
-        columns = self._decide(SIDES).columns(self._model, self._dialect)
+        self._read(SIDES)
+        columns = self._decide().columns(self._model, self._dialect)
         return self._steps.result(["id", *columns, self._version, "source", "actual"])
+
+    def scores_of(self, table: str, key: str, columns: Mapping[str, str]) -> str:
+        self._steps.source, self._row = f"{table} AS fdt_rows", ["id"]
+        self._walk.read_inputs(self._steps, self._sources(columns), [(key, "id")])
+        outcome = self._decide().columns(self._model, self._dialect)
+        return self._steps.result(["id", *outcome, self._version])
 
     def confusion(self) -> str:
         """How many test rows of each class got each decision."""
-        predicted = self._dialect.text_sql.format(self._decide(["test"]).prediction)
+        self._read(["test"])
+        predicted = self._dialect.text_sql.format(self._decide().prediction)
         self._steps.add(
             "decisions", "Each row's decision.", [f"{predicted} AS predicted"], once=True
         )
@@ -136,9 +155,8 @@ class _Query:
         return steps.result([*columns, self._version, "source"])
 
     def _read(self, sides: Sequence[str]) -> None:
-        tables, dialect, used = self._tables, self._dialect, used_features(self._model)
-        stored = {i: tables.load.stored[self._model.features[i].column] for i in used}
-        sources = {index: dialect.identifier(name) for index, name in stored.items()}
+        tables, dialect = self._tables, self._dialect
+        sources = self._sources(tables.load.stored)
         columns = [f"{tables.key} AS fdt_id", f"{tables.label} AS fdt_actual"]
         listed = ", ".join([*columns, *dict.fromkeys(sources.values())])
         selects = [
@@ -147,14 +165,25 @@ class _Query:
             for side in sides
         ]
         self._steps.source = f"({' UNION ALL '.join(selects)}) AS fdt_rows"
-        self._inputs.add_steps(sources, [(f"fdt_{name}", name) for name in _ROW])
+        self._walk.read_inputs(self._steps, sources, [(f"fdt_{name}", name) for name in _ROW])
 
-    def _decide(self, sides: Sequence[str]) -> Outcome:
-        self._read(sides)
+    def _sources(self, columns: Mapping[str, str]) -> dict[int, str]:
+        features, quoted = self._model.features, self._dialect.identifier
+        return {i: quoted(columns[features[i].column]) for i in used_features(self._model)}
+
+    def _decide(self) -> Outcome:
         self._walk.add_steps(self._steps)
         blends = self._per_class("score")
         comment = "For each class, the sum over the rules of share x score."
-        self._add_leaves("scores", comment, _sums("share * l.score", blends))
+        if len(blends) <= FEW_CLASSES:
+            self._add_leaves("scores", comment, _sums("share * l.score", blends))
+        else:
+            # Each column looks at every row that it sums, so with many the rows are made few first.
+            self._add_leaves("sums", comment, ["SUM(share * l.score) AS score"], ["l.class_index"])
+            self._steps.source += " AS l"
+            by_row = f"GROUP BY {', '.join(self._row)}"
+            columns = _sums("l.score", blends)
+            self._steps.add("scores", "A column per class.", columns, once=False, clauses=by_row)
         return decide_by_blends(self._model, self._steps, self._names, blends)
 
     def _add_leaves(
@@ -162,7 +191,7 @@ class _Query:
     ) -> None:
         # A leaf has no row for a class that it neither scores nor counts.
         join = self._walk.join("LEFT JOIN", "leaves", "l", f"l.rule = {self._steps.source}.rule")
-        clauses = lines(join, f"GROUP BY {', '.join([*_ROW, *grouped])}")
+        clauses = lines(join, f"GROUP BY {', '.join([*self._row, *grouped])}")
         self._steps.add(name, comment, [*grouped, *sums], once=False, clauses=clauses)
 
     def _per_class(self, word: str) -> list[str]:

@@ -4,7 +4,7 @@ The text depends on a model's depth and inputs, not on its number of rules. Unli
 query, it lets the engine take a condition on the key to the rows before it walks them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -14,12 +14,13 @@ from fdt.sqlgen.inputs import Inputs
 from fdt.sqlgen.text import ONE, ZERO, Steps, among, call, case, lines, lookup, tall_case
 from fdt.store.session import Session
 
-# A level takes up to two joins. MySQL allows 61, and plans fewer much more quickly.
-LEVELS_PER_STEP = 12
 # Stands in for the missing corner of an open shoulder.
 _FAR = 1e308
+# DuckDB pays for every arm of a CASE, so it looks up more inputs than this in a list.
+MOST_UNLISTED = 4
+_LIST = "inputs"
 # These name columns of the steps, so no input may.
-COLUMNS = ("node", "feature", "shape", "rule", "strength", "weight", "share", "strongest")
+COLUMNS = (_LIST, "node", "feature", "shape", "rule", "strength", "weight", "share", "strongest")
 
 
 class Splits:
@@ -90,6 +91,12 @@ class Splits:
         return self._read(self._numeric, oblique)
 
     def _read(self, features: Sequence[int], more_arms: Sequence[str]) -> str:
+        if features and self._walk.has_list:
+            # Lists count from 1, and have nothing at 0, where leaves and planes end up.
+            item = f"{_LIST}[GREATEST({self._parent}.feature + 1, 0)]"
+            if not more_arms:
+                return item
+            return f"CASE {self._parent}.feature {' '.join(more_arms)} ELSE {item} END"
         arms = [f"WHEN {index} THEN {self._walk.inputs.features[index]}" for index in features]
         if not (arms or more_arms):
             return f"(NULL + {ZERO})"
@@ -110,6 +117,23 @@ class Splits:
 class Walk:
     def __init__(self, session: Session, model: Model, version: int, inputs: Inputs) -> None:
         self.table, self.model, self.version, self.inputs = session.name, model, version, inputs
+        self.has_list = False
+        self._columns: list[str] = []  # what a step must hand on for the next to read the inputs
+
+    def read_inputs(
+        self, steps: Steps, sources: Mapping[int, str], passed: Sequence[tuple[str, str]]
+    ) -> None:
+        """Begin as `Inputs.add_steps` does."""
+        inputs = self.inputs
+        inputs.add_steps(sources, passed)
+        self._columns = inputs.columns
+        self.has_list = steps.dialect.has_lists and len(sources) > MOST_UNLISTED
+        if self.has_list:
+            items = ", ".join(inputs.features.get(i, "NULL") for i in range(max(sources) + 1))
+            planes = inputs.columns if inputs.planes else []
+            comment = "The inputs by their number in `features`."
+            steps.add("listed", comment, [f"[{items}] AS {_LIST}", *planes], once=True)
+            self._columns = [_LIST, *planes]
 
     def join(self, kind: str, table: str, alias: str, condition: str) -> str:
         own = f"{alias}.version = {self.version}"
@@ -117,9 +141,9 @@ class Walk:
 
     def add_steps(self, steps: Steps) -> None:
         """End with a row for each `rule` that fires, its `strength` and its `share` in a blend."""
-        depth = int(self.model.depths.max())
-        for first in range(0, max(depth, 1), LEVELS_PER_STEP):
-            last = min(first + LEVELS_PER_STEP, depth)
+        depth, stride = int(self.model.depths.max()), steps.dialect.levels_per_step
+        for first in range(0, max(depth, 1), stride):
+            last = min(first + stride, depth)
             self._descend(steps, first, last, goes_on=last < depth)
 
         share = "weight * strength"
@@ -169,6 +193,6 @@ class Walk:
         ]
         if goes_on:
             columns += [f"{path[-1]}.{name} AS {name}" for name in ("node", "feature", "shape")]
-            columns += self.inputs.columns
+            columns += self._columns
         comment = f"The way down to level {last}."
         steps.add(f"level{last}", comment, columns, once=True, clauses=lines(*clauses))

@@ -4,7 +4,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import fdt
-from fdt.api import verifying
+from fdt.sqlgen import limits
+from fdt.store import in_database
 from tests.api.examples import customers, ids_in, new_cases
 
 
@@ -145,16 +146,45 @@ def test_verify_finds_sql_and_python_agreeing(loaded, options):
     assert found.max_difference < 1e-9
 
 
+@pytest.mark.filterwarnings("ignore:.*gives the label away")
+@pytest.mark.parametrize("key", ["customer", None])
+def test_a_model_too_large_to_export_is_still_scored_in_sql(db, name, key, monkeypatch):
+    rows = customers(240)
+    ages = pc.divide(rows["age"].fill_null(50), 5).cast(pa.string())  # a dozen classes
+    rows = rows.set_column(4, "risk", pc.binary_join_element_wise("k", ages, ""))
+    dataset = db.load(name, rows if key else rows.drop_columns("customer"), id=key, holdout=0.25)
+    model = dataset.train()
+    monkeypatch.setattr(limits, "MOST_TERMS", 10)
+    with pytest.raises(fdt.FdtError, match="limit for one statement"):
+        model.to_sql()
+    dataset.sql("CREATE TABLE theirs AS SELECT * FROM test")
+    source = f"fdt_{name}.theirs"
+    assert model.verify().mismatches == model.verify(from_table=source).mismatches == 0
+
+    model.predict_in_database(from_table=source, into=f"fdt_{name}.decided")
+    expected = model.predict(from_table=source, store=False).drop_columns("id").to_pylist()
+    decided = dataset.sql("SELECT * FROM decided ORDER BY id")
+    assert [row.pop("id") for row in decided] == ids_in(dataset, "cases")
+    assert decided == [pytest.approx(row, abs=1e-9) for row in expected]
+    assert model.predict_in_database(into=f"fdt_{name}.unrecorded", store=False) == len(decided)
+
+
+def test_a_row_names_the_version_that_decided_it(loaded_locally):
+    loaded_locally.train().predict(new_cases(1))
+    loaded_locally.train(max_rules=2)
+    assert [loaded_locally.model(row=row).version for row in (1001, 1)] == [1, 2]
+
+
 def test_verify_reports_a_disagreement(loaded_locally):
     model = loaded_locally.train()
     loaded_locally.sql(
         "CREATE TABLE main.theirs AS SELECT customer, income, age, region FROM train"
     )
     assert model.verify(from_table="theirs").mismatches == 0
-    honest = verifying.select_sql
+    honest = in_database.select_sql
     other = loaded_locally.train(max_rules=1).model
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(verifying, "select_sql", lambda _, *a, **k: honest(other, *a, **k))
+        patch.setattr(in_database, "select_sql", lambda _, *a, **k: honest(other, *a, **k))
         found = model.verify()
     assert found.mismatches > 100
     assert found.examples[0]["python"] != found.examples[0]["sql"]
