@@ -94,9 +94,15 @@ class Dataset:
 
         return automatic_terms(self._handle, **options)
 
-    def model(self, version: int | None = None) -> StoredModel:
-        """A version, by default the current one, rebuilt from its tables."""
+    def model(self, version: int | None = None, *, row: int | str | None = None) -> StoredModel:
+        """A version, rebuilt from its tables.
+
+        By default it is the one that last decided the `row` with this id, or else the current one.
+        """
         with self._handle.reading() as tables:
+            if version is None and row is not None:
+                decision = decisions.find(tables, str(row), None)
+                version = decision.version if decision else None
             return read_model(self._handle, tables, version)
 
     def models(self) -> list[dict[str, Any]]:
@@ -152,16 +158,20 @@ class Dataset:
         *,
         group: str | None = None,
         seed: int | None = None,
+        rows: int = 100_000,
         jobs: int | None = None,
         memory: str | int | None = None,
     ) -> "list[Contender]":
-        """Every learner on the same folds, without the columns that the current version ignores."""
+        """Every learner on the same folds, of a sample of `rows` if the set has more.
+
+        The columns that the current version ignores are left out.
+        """
         from fdt.api.folding import compare
 
         settings = self._settings(None)
         if seed is not None:
             settings = replace(settings, seed=checked_seed(seed))
-        return compare(self._handle, settings, folds, group, jobs, budget(memory))
+        return compare(self._handle, settings, folds, group, jobs, budget(memory), rows)
 
     def explain(
         self,

@@ -1,5 +1,6 @@
 """Cross-validation on a set's training rows, for one learner or for all."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from fdt.api.handle import Handle
 from fdt.api.settings import Settings, threads_for
 from fdt.api.training_rows import encoded, facts_of, in_memory, training_rows
 from fdt.data.hashing import unit_draws, value_hashes
+from fdt.errors import FdtError
 from fdt.learn import comparison, folds
 from fdt.learn.disk import sample_rows_within
 from fdt.learn.evaluation import Evaluation
@@ -47,13 +49,18 @@ def compare(
     group: str | None,
     jobs: int | None,
     memory: int,
+    most_rows: int,
 ) -> list[comparison.Contender]:
-    source, groups, scored = _read(handle, settings, group, memory)
+    if most_rows < 1:
+        raise FdtError(f"The number of rows must be at least 1, not {most_rows}.")
+    source, groups, scored = _read(handle, settings, group, memory, most_rows)
     run = Run(settings.seed, threads_for(jobs), handle.progress)
     return comparison.compare(source, run, n_folds, groups, scored)
 
 
-def _read(handle: Handle, settings: Settings, group: str | None, memory: int) -> _Rows:
+def _read(
+    handle: Handle, settings: Settings, group: str | None, memory: int, most_rows: float = math.inf
+) -> _Rows:
     """Rows that are in training only because somebody picked them train every fold, unscored."""
     keys: list[np.ndarray] = []
     groups: list[np.ndarray] = []
@@ -65,7 +72,7 @@ def _read(handle: Handle, settings: Settings, group: str | None, memory: int) ->
         picked = value_hashes(rulings.picked(tables))
         attributes = [a for a in settings.attributes(load.layout) if a not in grouping]
         facts = facts_of(tables, attributes, handle.progress)
-        chance = _share_that_fits(facts, memory, handle.progress)
+        chance = _share_drawn(facts, memory, most_rows, handle.progress)
 
         def drawn() -> Iterator[pa.RecordBatch]:
             for rows in training_rows(tables, facts, handle.progress, grouping):
@@ -87,12 +94,14 @@ def _read(handle: Handle, settings: Settings, group: str | None, memory: int) ->
     return _Rows(source, np.concatenate(groups)[kept] if groups else None, scored)
 
 
-def _share_that_fits(facts: Facts, memory: int, progress: Progress) -> float:
+def _share_drawn(facts: Facts, memory: int, most_rows: float, progress: Progress) -> float:
     # A fold's rows are a second copy.
     room = sample_rows_within(memory, len(facts.features), len(facts.class_rows)) // 2
-    if room < facts.n_rows:
+    drawn = min(room, most_rows)
+    if drawn < facts.n_rows:
+        why = f"stay within {size_text(memory)}" if drawn == room else "save time (see --rows)"
         progress.note(
-            f"Cross-validating on about {room:,} of the {facts.n_rows:,} rows, drawn at random, to "
-            f"stay within {size_text(memory)}. A model of all rows may do a little better."
+            f"Cross-validating on about {drawn:,} of the {facts.n_rows:,} rows, drawn at random, "
+            f"to {why}. A model of all rows may do a little better."
         )
-    return room / facts.n_rows
+    return drawn / facts.n_rows

@@ -39,7 +39,7 @@ def predict(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Score a file, table or query, or else the test rows, and print CSV.
+    """Score a file, table or query, or else the test rows, as CSV.
 
     \b
     Example:
@@ -122,14 +122,13 @@ def explain(
 def report(
     context: Context, name: str, output: Path, version: int | None, row: str | None, as_json: bool
 ) -> None:
-    """Write one HTML page on a model, for somebody who does not use fdt.
+    """Write one HTML page on a model, for people who do not use fdt.
 
     \b
     Example:
       fdt report loans -o loans.html
     """
-    dataset = context.db[name]
-    model = dataset.model(version or (dataset.explain(row).version if row else None))
+    model = context.db[name].model(version, row=row)
     show_text(model.report(row), output, as_json, version=model.version)
 
 

@@ -39,7 +39,7 @@ def export(
     as_json: bool,
     **for_sql: Any,
 ) -> None:
-    """Write a model as one SELECT, as a model file, or as a Graphviz picture.
+    """Write a model as one SELECT, a model file or a Graphviz picture.
 
     \b
     Example:
@@ -66,7 +66,7 @@ def export(
 @flags.as_json
 @click.pass_obj
 def verify(context: Context, name: str, version: int | None, as_json: bool, **options: Any) -> None:
-    """Check that SQL gives Python's answers, on real rows and at every breakpoint.
+    """Check that SQL agrees with Python, on rows and at breakpoints.
 
     \b
     Example:

@@ -128,7 +128,7 @@ def print_trained(info: dict[str, Any]) -> None:
 @flags.as_json
 @click.pass_obj
 def terms(context: Context, name: str, output: Path | None, as_json: bool, **options: Any) -> None:
-    """Write the automatic terms as TOML, to edit and give to `train --terms`.
+    """Write the automatic terms as TOML, to edit for `train --terms`.
 
     \b
     Example:
@@ -199,7 +199,7 @@ def evaluate(
     memory: str | None,
     as_json: bool,
 ) -> None:
-    """Measure a model on the test rows, or its settings on the training rows.
+    """Measure a model on the test rows, or its settings by folds.
 
     \b
     Example:
@@ -222,12 +222,13 @@ def evaluate(
 @click.option("--folds", type=int, metavar="K", help="The number of folds. [5]")
 @flags.group
 @click.option("--seed", type=int, help="The seed of the folds and the learners.")
+@click.option("--rows", type=int, metavar="N", help="Use a sample of about this many. [100000]")
 @flags.jobs
 @_memory
 @flags.as_json
 @click.pass_obj
 def compare(context: Context, name: str, as_json: bool, **options: Any) -> None:
-    """Cross-validate every learner on the same folds, to see what readability costs.
+    """Cross-validate every learner, to see what readability costs.
 
     \b
     Example:

@@ -75,7 +75,7 @@ def rulings() -> None:
 def add(
     context: Context, name: str, retrain: bool, draft: bool, as_json: bool, **options: Any
 ) -> None:
-    """Rule on one row, on a file of id,label or on all correct predictions.
+    """Rule on one row, a file of id,label or all correct predictions.
 
     \b
     Example:

@@ -24,7 +24,7 @@ _MOST_STATISTICS_SHOWN = 60
 @flags.as_json
 @click.pass_obj
 def demo(context: Context, as_json: bool) -> None:
-    """Learn a tree from Fisher's irises, and show its rules and accuracy.
+    """Learn a tree from Fisher's irises, and show what it found.
 
     The rows are stored as the set `demo`, unless that exists already.
 

@@ -22,7 +22,7 @@ _DATA = {True: "changed since", False: "the same", None: "not recorded"}
 @flags.as_json
 @click.pass_obj
 def models(context: Context, name: str, log: bool, as_json: bool) -> None:
-    """List a set's versions, with their size and their test accuracy when trained.
+    """List a set's versions, with size and accuracy when trained.
 
     \b
     Example:
@@ -75,7 +75,7 @@ def use(context: Context, name: str, version: int, as_json: bool) -> None:
 @flags.as_json
 @click.pass_obj
 def diff(context: Context, name: str, old: int, new: int, as_json: bool) -> None:
-    """Compare two versions: rules, training rows, accuracy, and decisions that would flip.
+    """Compare two versions: rules, rows, accuracy, flipped decisions.
 
     \b
     Example:
