@@ -1,27 +1,31 @@
 """Every command, for each learner and engine, on inputs of five shapes that nothing was tuned to.
 
 Each command makes one Python call, so the same table times both interfaces: in this process, where
-the libraries are loaded already, and as a new process by adding the start-up in the first table.
+the libraries are loaded already, and as a new process by adding what `benchmarks.start_up` shows.
+The calls that have no command are timed beside them.
 """
 
 import argparse
 import os
 import shlex
+import sys
 import tempfile
-import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import chdir, redirect_stderr, redirect_stdout
-from pathlib import Path
+from functools import partial
+from itertools import product
 
+import click
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow.csv import write_csv
 
-from benchmarks.harness import Target, print_table, print_targets
-from benchmarks.processes import run_fdt, run_python
+import fdt
+from benchmarks.harness import print_table
+from benchmarks.processes import cpu_clock
 from fdt.cli.main import main as fdt_main
-from fdt.datasets import IRIS
-from fdt.errors import FdtError
 from fdt.learn.learners import LEARNERS
 
 SET = "benchmark_commands"
@@ -55,7 +59,7 @@ SHAPES: dict[str, Callable[[Random, float], pa.Table]] = {
     "classes": lambda random, times: numbers(random, round(20_000 * times), 12, 100),
 }
 
-_ONCE = ("load {} rows.csv --holdout 0.25", "stats {}", "terms {}", "list")
+_FIRST = ("load {} rows.csv --holdout 0.25 --id key", "stats {}", "terms {}", "list")
 _PER_LEARNER = (
     "train {} --algorithm {learner}",
     "rules {}",
@@ -71,101 +75,103 @@ _PER_LEARNER = (
     "report {} -o out.html",
 )
 _LAST = (
+    "import {} out.json --draft",
+    "remove {} {imported}",
     "models {}",
     "use {} 1",
-    "predict {} --pending --in-database",
+    "predict {} --in-database --query 'SELECT * FROM fdt_benchmark_commands.cases'",
     "sql {} 'SELECT * FROM scores WHERE id = 1'",
     "diff {} 1 {last}",
-    "evaluate {} --folds 3",
+    "evaluate {} --folds 2",
+    "compare {} --folds 2 --rows 20000",
     "rulings add {} --correct --yes",
+    "rulings list {} --json",
     "rulings undo {} 1",
-    "load {} rows.csv --holdout 0.25 --replace",
+    "load {} cases.csv --append",
+    "load {} --from-table fdt_benchmark_commands.test --replace --id key --holdout 0.25",
     "drop {} --yes",
 )
+_ESTIMATORS = {
+    "fuzzy": "FuzzyTreeClassifier",
+    "geometric": "GeometricTreeClassifier",
+    "random": "RandomTreesClassifier",
+    "evolved": "EvolvedTreeClassifier",
+}
+Step = tuple[str, Callable[[], object]]
 
 
-def seconds(target: str, line: str) -> str:
-    start = time.perf_counter()
+def steps(target: str, rows: pa.Table, learners: list[str]) -> Iterator[Step]:
+    def command(line: str, learner: str = "") -> Step:
+        line = line.format(SET, learner=learner, last=len(learners), imported=len(learners) + 1)
+        shown = line.replace(f" {SET}", "").replace(f"fdt_{SET}.", "")
+        words = ["--db", target, *shlex.split(line)]
+        return f"{learner} `{shown}`".strip(), partial(fdt_main, words, standalone_mode=False)
+
+    yield from map(command, _FIRST)
+    for learner in learners:
+        yield from (command(line, learner) for line in _PER_LEARNER)
+        if "://" not in target:
+            yield from calls_without_a_database(learner, rows)
+    yield from map(command, _LAST)
+
+
+def calls_without_a_database(learner: str, rows: pa.Table) -> Iterator[Step]:
+    estimator = getattr(fdt, _ESTIMATORS[learner])()
+    X, y = rows.drop_columns(["key", "class"]).to_pandas(), rows["class"].to_numpy()
+    cut = len(rows) * 3 // 4
+    yield f"{learner} `load_model().predict()`", lambda: fdt.load_model("out.json").predict(X[cut:])
+    yield f"{learner} `fit()`", lambda: estimator.fit(X[:cut], y[:cut])
+    yield f"{learner} `predict_proba()`", lambda: estimator.predict_proba(X[cut:])
+
+
+def seconds(work: Callable[[], object], clock: Callable[[], float]) -> str:
+    start = clock()
     with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere), redirect_stderr(nowhere):
         try:
-            fdt_main(["--db", target, *shlex.split(line)], standalone_mode=False)
-        except Exception as error:
-            if not isinstance(error.__context__, FdtError):
+            work()
+        except click.ClickException as error:
+            if "limit" not in error.message and "at most" not in error.message:
                 raise
             return "refused"
-    return f"{time.perf_counter() - start:.2f}"
+    spent = clock() - start
+    return f"{spent:.1f}" if spent < 10 else f"{spent:.0f}"
 
 
-def every_command(target: str, rows: pa.Table, learners: list[str]) -> dict[str, str]:
+def every_step(target: str, rows: pa.Table, learners: list[str]) -> dict[str, str]:
+    rows = rows.add_column(0, "key", pa.array(np.arange(1, len(rows) + 1)))
     write_csv(rows, "rows.csv")
-    write_csv(rows[: len(rows) // 10], "cases.csv")
-    steps = [
-        *(("", line) for line in _ONCE),
-        *((learner, line) for learner in learners for line in _PER_LEARNER),
-        *(("", line) for line in _LAST),
-    ]
-    times = {}
-    for learner, line in steps:
-        line = line.format(SET, learner=learner, last=len(learners))
-        shown = f"{learner} `{line.replace(f' {SET}', '')}`".strip()
-        times[shown] = seconds(target, line)
+    cases = rows[: len(rows) // 10]
+    write_csv(cases.set_column(0, "key", pc.add(cases["key"], len(rows))), "cases.csv")
+    clock, times = cpu_clock(target), {}
+    for name, work in steps(target, rows, learners):
+        times[name] = seconds(work, clock)
+        print(len(rows), name, times[name], sep="\t", file=sys.stderr, flush=True)
     return times
-
-
-def start_up() -> None:
-    def least(run: Callable[[], object]) -> float:
-        return min(run().seconds for _ in range(7))
-
-    os.environ["NUMBA_CACHE_DIR"] = str(Path("kernels").absolute())
-    run_fdt("iris.duckdb", "load", "iris", IRIS, "--holdout", 0.3)
-    first = run_fdt("iris.duckdb", "train", "iris").seconds
-    click = least(lambda: run_python("-c", "import click"))
-    sklearn = least(lambda: run_python("-c", "import sklearn.tree, pandas"))
-    lines = ("--help", "list", "rules iris", "train iris", "predict iris")
-    times = {line: least(lambda w=line: run_fdt("iris.duckdb", *w.split())) for line in lines}
-    del os.environ["NUMBA_CACHE_DIR"]
-    yardsticks = {"import click": click, "import sklearn.tree, pandas": sklearn}
-    rows = [(f"`{name}`", f"{each:.2f}") for name, each in (times | yardsticks).items()]
-    print_table("A new process, in seconds", ("", "seconds"), rows)
-    print_targets(
-        "Start-up",
-        [
-            Target("`--help` over importing click", times["--help"] / click, 3, "{:.2f}x", True),
-            *(
-                Target(
-                    f"`{line}` over importing scikit-learn",
-                    times[line] / sklearn,
-                    1.25,
-                    "{:.2f}x",
-                    True,
-                )
-                for line in ("train iris", "predict iris")
-            ),
-            Target("seconds of compiling, once", first - times["train iris"], 20, at_most=True),
-        ],
-    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mysql", metavar="URL", help="time this server instead of DuckDB")
-    parser.add_argument("--shapes", nargs="*", choices=SHAPES, default=list(SHAPES))
+    parser.add_argument("--mysql", metavar="URL", help="a server on this machine, for DuckDB")
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=list(LEARNERS))
-    parser.add_argument("--times", type=float, default=1, help="multiply the rows by this")
-    parser.add_argument("--start-up", action="store_true", help="time new processes first")
+    parser.add_argument(
+        "--times", nargs="+", type=float, default=[1, 10], help="multiply the rows by each of these"
+    )
     arguments = parser.parse_args()
-    target, random = arguments.mysql or "commands.duckdb", np.random.default_rng(0)
+    target, learners = arguments.mysql or "commands.duckdb", arguments.learners
+    cells: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        if arguments.start_up:
-            start_up()
-        every_command("warm-up.duckdb", SHAPES["small"](random, 1), arguments.learners)
-        columns = {
-            shape: every_command(target, SHAPES[shape](random, arguments.times), arguments.learners)
-            for shape in arguments.shapes
-        }
-    title = f"{'MySQL' if arguments.mysql else 'DuckDB'}, {arguments.times:g}x the rows, in seconds"
-    commands = next(iter(columns.values()), {})
-    print_table(title, ("", *columns), ([c, *(t[c] for t in columns.values())] for c in commands))
+        every_step("warm-up.duckdb", SHAPES["small"](np.random.default_rng(0), 1), learners)
+        for times, shape in product(arguments.times, arguments.shapes):
+            rows = SHAPES[shape](np.random.default_rng(0), times)
+            for name, spent in every_step(target, rows, learners).items():
+                cells[name][shape].append(spent)
+    sizes = " / ".join(f"{times:g}x" for times in arguments.times)
+    print_table(
+        f"{'MySQL' if arguments.mysql else 'DuckDB'}: CPU seconds at {sizes} the rows",
+        ("", *arguments.shapes),
+        ([name, *map(" / ".join, row.values())] for name, row in cells.items()),
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Timing whole commands, as a user meets them."""
+"""Timing whole commands, as a user meets them, and the work that they give a server."""
 
 import json
 import os
@@ -6,8 +6,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+
+import psutil
+
+from fdt.store.servers import server_at
 
 
 @dataclass(frozen=True)
@@ -38,3 +44,12 @@ def run_python(*arguments: Any) -> Finished:
 
 def run_fdt(target: Any, *arguments: Any) -> Finished:
     return run_python("-m", "fdt", "--db", target, *arguments)
+
+
+def cpu_clock(target: str) -> Callable[[], float]:
+    """CPU seconds of this process and, given a URL, of that server, which must run here too."""
+    if "://" not in target:
+        return time.process_time
+    with server_at(target).session("read") as session:
+        server = psutil.Process(int(Path(session.value("SELECT @@pid_file")).read_text()))
+    return lambda: time.process_time() + sum(server.cpu_times()[:2])

@@ -2,38 +2,19 @@
 
 import argparse
 import tempfile
-import time
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pyarrow as pa
 from pyarrow.csv import write_csv
 
 import fdt
 from benchmarks.harness import Target, print_table, print_targets
-from fdt.api.dataset import Dataset
+from benchmarks.processes import cpu_clock
 from fdt.datasets.synthetic import modem
 
 SET, ROWS = "benchmark_rulings", 100_000
-
-
-def server_processes(dataset: Dataset, target: str) -> list[psutil.Process]:
-    if "://" not in target:
-        return []
-    (row,) = dataset.sql("SELECT @@pid_file AS file")
-    return [psutil.Process(int(Path(row["file"]).read_text()))]
-
-
-def cpu_seconds(work: Callable[[], object], servers: list[psutil.Process]) -> float:
-    def spent() -> float:
-        return time.process_time() + sum(sum(each.cpu_times()[:2]) for each in servers)
-
-    start = spent()
-    work()
-    return spent() - start
 
 
 def measure(target: str, folder: Path) -> dict[str, float]:
@@ -49,7 +30,13 @@ def measure(target: str, folder: Path) -> dict[str, float]:
     db = fdt.connect(target)
     dataset = db.load(SET, files["train"], test=files["test"], id="modem")
     dataset.train(max_rules=32).predict(files["cases"])
-    seconds = partial(cpu_seconds, servers=server_processes(dataset, target))
+    clock = cpu_clock(target)
+
+    def seconds(work: Callable[[], object]) -> float:
+        start = clock()
+        work()
+        return clock() - start
+
     times = {"load": seconds(lambda: db.load(f"{SET}_alone", files["cases"], id="modem"))}
     for side in ("cases", "test", "train"):
         times[side] = seconds(lambda side=side: dataset.rulings.add(files[f"on {side}"], yes=True))
