@@ -62,7 +62,8 @@ class Edge(NamedTuple):
 def edges_of(model: Model, nodes: Sequence[int]) -> list[Edge]:
     """The closed sides of these branches on a number or a plane."""
     edges = []
-    for a, b, c, d in model.nodes.corners[list(nodes)].tolist():
+    for node in nodes:
+        a, b, c, d = model.nodes.corners[node].tolist()
         if a > -math.inf:
             edges.append(Edge(a, b, rises=True))
         if d < math.inf:

@@ -33,8 +33,8 @@ def condition_text(
 
     Given a row's encoded `value`, it keeps the details that account for that row's membership.
     """
-    split = model.nodes.parent[nodes[0]]
-    index = model.nodes.feature[split]
+    split = model.nodes.parent.item(nodes[0])
+    index = model.nodes.feature.item(split)
     feature = _plane_as_feature(model, split) if index == PLANE else model.features[index]
     is_gap = value is not None and math.isnan(value)
     if value is not None and not is_gap:  # what is said must hold for this value too
@@ -53,17 +53,18 @@ def condition_text(
     if index == PLANE:
         remarks += _fills(model, split)
 
-    share = float(conjoin(model, model.nodes.gap_share[list(nodes)]))
-    margin = 0.0 if detailed or is_gap else NEGLIGIBLE
-    takes_gaps = share >= 1 - margin
-    if claim == ANYTHING and (feature.has_gaps or is_gap) and not takes_gaps:
-        claim = "known"
-    if claim != ANYTHING and share > margin and (feature.has_gaps if value is None else is_gap):
-        gap = "missing or unseen" if feature.is_categorical and is_gap else "missing"
-        if claim == NOTHING:
-            claim = gap if takes_gaps else f"partly {gap}"
-        else:
-            remarks.append(f"{'also' if takes_gaps else share_text(share)} if {gap}")
+    if feature.has_gaps or is_gap:
+        share = float(conjoin(model, model.nodes.gap_share[list(nodes)]))
+        margin = 0.0 if detailed or is_gap else NEGLIGIBLE
+        takes_gaps = share >= 1 - margin
+        if claim == ANYTHING and not takes_gaps:
+            claim = "known"
+        if claim != ANYTHING and share > margin and (value is None or is_gap):
+            gap = "missing or unseen" if feature.is_categorical and is_gap else "missing"
+            if claim == NOTHING:
+                claim = gap if takes_gaps else f"partly {gap}"
+            else:
+                remarks.append(f"{'also' if takes_gaps else share_text(share)} if {gap}")
     return f"{subject} is {claim}" + (f" ({'; '.join(remarks)})" if remarks else "")
 
 
@@ -77,8 +78,8 @@ def category_degrees(model: Model, nodes: Sequence[int]) -> np.ndarray:
     feature = model.features[model.nodes.feature[model.nodes.parent[nodes[0]]]]
     degrees = np.empty((len(nodes), len(feature.categories)))
     for row, node in zip(degrees, nodes, strict=True):
-        own = slice(*model.member_bounds[node : node + 2])
-        row[:] = model.nodes.rest_share[node]
+        own = slice(model.member_bounds.item(node), model.member_bounds.item(node + 1))
+        row.fill(model.nodes.rest_share.item(node))
         row[model.members.category[own]] = model.members.membership[own]
     return conjoin(model, degrees)
 
@@ -87,21 +88,23 @@ def _categories_text(
     feature: Feature, degrees: np.ndarray, detailed: bool, value: float | None
 ) -> tuple[str, list[str]]:
     """Name the categories that belong or those that do not, whichever are fewer."""
-    if not degrees.any():
+    highest = degrees.max(initial=0)
+    if not highest:
         return NOTHING, []
-    is_own = np.arange(len(degrees)) == value
-    margin = np.where(is_own | detailed, 0, NEGLIGIBLE)
-    inside, outside = degrees >= 1 - margin, degrees <= margin * degrees.max()
-    partial = ~inside & ~outside
+    margin = 0 if detailed else NEGLIGIBLE
+    inside, outside = degrees >= 1 - margin, degrees <= margin * highest
+    own = None if value is None else int(value)
+    if own is not None:
+        inside[own], outside[own] = degrees[own] >= 1, degrees[own] <= 0
+    partial = ~(inside | outside)
 
     def named(chosen: np.ndarray, preposition: str = _PREPOSITIONS.get(feature.part, "")) -> str:
-        codes = np.flatnonzero(chosen)
-        if len(codes) > MOST_NAMES:
-            codes = codes[np.argsort(~is_own[codes], kind="stable")]
-        names = [feature.categories[code] for code in codes]
-        return preposition + names_text(names)
+        codes = chosen.nonzero()[0].tolist()
+        if len(codes) > MOST_NAMES and own in codes:
+            codes.sort(key=lambda code: code != own)
+        return preposition + names_text([feature.categories[code] for code in codes])
 
-    n_inside, n_partial, n_outside = inside.sum(), partial.sum(), outside.sum()
+    n_inside, n_partial, n_outside = (int(np.count_nonzero(a)) for a in (inside, partial, outside))
     if n_inside == len(degrees):
         return ANYTHING, []
     if not n_inside:

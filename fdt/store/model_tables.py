@@ -1,5 +1,6 @@
 """A model as table rows, and back again bit for bit."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
@@ -141,11 +142,13 @@ def _in_words(model: Model) -> dict[str, list[dict[str, Any]]]:
 def _terms(model: Model) -> list[dict[str, Any]]:
     """A row per branch, but one for all the branches that share a named term."""
     terms: dict[Any, dict[str, Any]] = {}
-    for node in np.flatnonzero(model.nodes.parent != NO_PARENT).tolist():
-        index = model.nodes.feature[model.nodes.parent[node]]
+    branches = np.flatnonzero(model.nodes.parent != NO_PARENT)
+    inputs = model.nodes.feature[model.nodes.parent[branches]]
+    fields = (branches, inputs, model.nodes.corners[branches])
+    for node, index, own in zip(*(array.tolist() for array in fields), strict=True):
         feature, name = model.features[index] if index >= 0 else None, model.term_names.get(node)
         has_corners = not (feature and feature.is_categorical)
-        corners = [x if has_corners and np.isfinite(x) else None for x in model.nodes.corners[node]]
+        corners = [x if has_corners and math.isfinite(x) else None for x in own]
         if (identity := (index, name, *corners) if name and has_corners else node) not in terms:
             terms[identity] = {
                 "node": node,
