@@ -88,7 +88,7 @@ _LAST = (
     "rulings list {} --json",
     "rulings undo {} 1",
     "load {} cases.csv --append",
-    "load {} --from-table fdt_benchmark_commands.test --replace --id key --holdout 0.25",
+    "load {} --from-table fdt_benchmark_commands.train --replace --id key",
     "drop {} --yes",
 )
 _ESTIMATORS = {
