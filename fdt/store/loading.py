@@ -96,10 +96,7 @@ def load(session: Session, name: str, incoming: Incoming, progress: Progress) ->
             filler = Filler(new, progress, _dealer(new, old), _numberer(new, old))
             incoming.fill(filler)
             if incoming.train and not filler.tally.rows["train"]:
-                raise FdtError(
-                    f"No row has a label in {incoming.layout.target.name!r} to train on. "
-                    "Name the column of labels with --target."
-                )
+                raise _nothing_to_train_on(incoming, filler.tally)
             if old:
                 with session.transaction():
                     _carry_history(old, new)
@@ -110,6 +107,18 @@ def load(session: Session, name: str, incoming: Incoming, progress: Progress) ->
         if old or incoming.as_query:
             discard_unpublished(session)
     return filler.tally
+
+
+def _nothing_to_train_on(incoming: Incoming, tally: Tally) -> FdtError:
+    if incoming.holdout and tally.rows["test"]:
+        return FdtError(
+            "Every labelled row is one of the set's test rows, and a key keeps its side. "
+            "Pass another --seed to deal them anew."
+        )
+    return FdtError(
+        f"No row has a label in {incoming.layout.target.name!r} to train on. "
+        "Name the column of labels with --target."
+    )
 
 
 def _settled_holdout(incoming: Incoming, old: Tables | None) -> Holdout | None:

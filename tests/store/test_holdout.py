@@ -104,3 +104,11 @@ def test_a_holdout_that_cannot_be_made_is_refused(local, options, cause):
     with pytest.raises(FdtError, match=cause):
         local.load("s", rows, **{"holdout": 0.5} | options)
     assert "s" not in local
+
+
+def test_a_reload_of_only_test_rows_names_the_way_out(local, name):
+    options = {"id": "k", "holdout": 0.3}
+    held_out = orders(keys_in(local.load(name, orders(range(100)), **options), "test"))
+    with pytest.raises(FdtError, match="a key keeps its side"):
+        local.load(name, held_out, replace=True, **options)
+    assert local.load(name, held_out, replace=True, seed=1, **options).summary.train_rows == 21
