@@ -24,7 +24,7 @@ from pyspark.sql import DataFrame, SparkSession
 import fdt
 from benchmarks.harness import Target, print_table, print_targets
 from benchmarks.scale import TEST_ROWS, modem_file
-from fdt.api import spark_source
+from fdt.api import spark_source, spark_training
 
 TARGET = "quality"
 TERABYTE, CORES = 10**12, 100
@@ -44,12 +44,15 @@ class Contender(NamedTuple):
     accuracy: float
 
 
+# By process. Spark ends a worker that has been idle, whose time must not leave the total with it.
+_seconds_seen: dict[psutil.Process, float] = {}
+
+
 def cpu_seconds() -> float:
-    total = 0.0
     for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
         with suppress(psutil.NoSuchProcess):
-            total += sum(process.cpu_times()[:4])  # with the children that have ended
-    return total
+            _seconds_seen[process] = sum(process.cpu_times()[:2])
+    return sum(_seconds_seen.values())
 
 
 def timed(work: Callable[[], Any]) -> Timed:
@@ -71,16 +74,21 @@ def mllib(train: DataFrame, test: DataFrame, depth: int) -> Contender:
 
 
 def ours(dataset: Any, train: DataFrame, test: DataFrame) -> tuple[Contender, list[float], int]:
-    """Also the CPU seconds of each job over the rows, and the bytes of the cached copy."""
-    jobs, sizes, over_partitions = [], [], spark_source.over_partitions
+    """Also the CPU seconds of each pass over the rows, and the bytes of the cached copy."""
+    jobs, sizes = [], []
 
-    def timed_job(*arguments: Any) -> Any:
-        jobs.append(timed(partial(over_partitions, *arguments)))
-        cached = train.sparkSession.sparkContext._jsc.sc().getRDDStorageInfo()
-        sizes.append(sum(each.memSize() + each.diskSize() for each in cached))
-        return jobs[-1].result
+    def timing(module: Any, name: str) -> Any:
+        job = getattr(module, name)
 
-    with patch.object(spark_source, "over_partitions", timed_job):
+        def timed_job(*arguments: Any) -> Any:
+            jobs.append(timed(partial(job, *arguments)))
+            cached = train.sparkSession.sparkContext._jsc.sc().getRDDStorageInfo()
+            sizes.append(sum(each.memSize() + each.diskSize() for each in cached))
+            return jobs[-1].result
+
+        return patch.object(module, name, timed_job)
+
+    with timing(spark_training, "_surveyed"), timing(spark_source, "over_partitions"):
         model, cpu, wall = timed(lambda: dataset.train(source=train, target=TARGET))
     right = model.predict(test, store=False).where(f"prediction = {TARGET}").count()
     contender = Contender("fdt", cpu, wall, model.n_rules, right / test.count())
@@ -90,7 +98,8 @@ def ours(dataset: Any, train: DataFrame, test: DataFrame) -> tuple[Contender, li
 def print_estimate(jobs: list[float], cached_bytes: int, n_rows: int, file_bytes: int) -> None:
     scale = TERABYTE / file_bytes
     parts = [
-        ("reading the source", 2, sum(jobs[:2]), file_bytes),
+        ("sampling the source, for a new set", 1, jobs[0], file_bytes),
+        ("reading the source", 1, jobs[1], file_bytes),
         ("over the cached copy", len(jobs) - 2, sum(jobs[2:]), cached_bytes),
     ]
     print_table(
@@ -113,7 +122,7 @@ def print_estimate(jobs: list[float], cached_bytes: int, n_rows: int, file_bytes
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=4_100_000)
-    parser.add_argument("--depths", type=int, nargs="+", default=(12, 16, 20), help="MLlib's")
+    parser.add_argument("--depths", type=int, nargs="+", default=(12, 14, 16), help="MLlib's")
     rows, depths = vars(parser.parse_args()).values()
     os.environ.update(
         PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="localhost"
@@ -125,8 +134,8 @@ def main() -> None:
         train = spark.read.parquet(str(file))
         test = spark.read.parquet(str(modem_file(Path(name, "test.parquet"), TEST_ROWS, 1)))
         db = fdt.connect(Path(name, "models.duckdb"))
-        ours(db["warm-up"], test, test)
         mllib(test, test, 5)
+        ours(db["warm-up"], test, test)
 
         tree, jobs, cached_bytes = ours(db["modem"], train, test)
         print_estimate(jobs, cached_bytes, rows, file.stat().st_size)

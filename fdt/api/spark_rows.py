@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fdt.data.attributes import Attribute, Layout
-from fdt.data.encoding import codes_of, values_of
+from fdt.data.encoding import values_of
 from fdt.data.features import Feature, in_order
 from fdt.data.limits import MOST_CATEGORIES, MOST_CLASSES
 from fdt.data.options import ReadOptions
@@ -17,8 +17,6 @@ from fdt.data.readers.frames import read_frame
 from fdt.data.typed import typed_rows
 from fdt.errors import FdtError
 from fdt.store.statistics import COUNTS, Facts
-
-_CHANGED = "The Spark source gave other rows when it was read again. Save it as Parquet first."
 
 
 def raw_rows(table: pa.Table, options: ReadOptions | None = None) -> RawRows:
@@ -46,19 +44,6 @@ def labelled_rows(
         for rows in typed_rows(raw_rows(table), layout, attributes):
             labels = rows[layout.target.name]
             yield rows.filter(labels.is_valid()) if labels.null_count else rows
-
-
-def unchanged(
-    typed: Iterable[pa.RecordBatch], n_rows: int, layout: Layout, facts: Facts
-) -> Iterator[pa.RecordBatch]:
-    """A partition's rows when it is computed again, refused if they are plainly others."""
-    for rows in typed:
-        n_rows -= len(rows)
-        if codes_of(rows[layout.target.name], list(facts.class_rows)).null_count:
-            raise FdtError(_CHANGED)
-        yield rows
-    if n_rows:
-        raise FdtError(_CHANGED)
 
 
 @dataclass

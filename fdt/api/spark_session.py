@@ -115,19 +115,20 @@ def _session(master: str) -> Iterator["SparkSession"]:
 @contextmanager
 def _short_errors() -> Iterator[None]:
     from py4j.protocol import Py4JJavaError
-    from pyspark.errors import PySparkException, PythonException
+    from pyspark.errors import PySparkException
 
     try:
         yield
-    except PythonException as error:
-        if refusal := _REFUSAL.search(str(error)):
+    except (PySparkException, Py4JJavaError) as error:
+        told = str(error)
+        if refusal := _REFUSAL.search(told):
             raise FdtError(refusal[1]) from None
-        if "No module named 'fdt" in str(error):
+        if "No module named 'fdt" in told:
             raise FdtError(
                 "Spark's executors cannot import fdt. Install it where they run, "
                 "and name that Python in PYSPARK_PYTHON."
             ) from None
-        raise
-    except (PySparkException, Py4JJavaError) as error:
-        cause = error.java_exception.getMessage() if isinstance(error, Py4JJavaError) else error
+        if "Traceback (most recent call last)" in told:  # an executor's Python failed
+            raise
+        cause = error.java_exception.getMessage() if isinstance(error, Py4JJavaError) else told
         raise FdtError(f"Spark says: {str(cause).strip().splitlines()[0]}") from error

@@ -1,23 +1,28 @@
 """Rows that stay on a cluster. Each pass is one Spark job, and only its results come back."""
 
-import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
-from pyspark import TaskContext
+from pyspark import RDD, StorageLevel, TaskContext
+from pyspark.serializers import NoOpSerializer
 from pyspark.sql import DataFrame
 
+from fdt.api.spark_blocks import batches_of
 from fdt.data.features import Feature
-from fdt.learn.packing import unpack
 from fdt.learn.source import Batch, Merge, Result
 
 # The most sums that one task, or the driver, adds up.
 FAN_IN = 8
 
-_RESULTS = "place long, result binary"
+# Under any lower limit, Spark measures every column of a batch after each row that it adds.
+# Batches are bounded by their rows all the same.
+_BATCH_BYTES, _NO_LIMIT = "spark.sql.execution.arrow.maxBytesPerBatch", 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -26,60 +31,80 @@ class SparkSource:
     classes: Sequence[str]
     n_rows: int
     rows_in_memory: int
-    blocks: DataFrame  # one packed block in each row
-    n_partitions: int
+    blocks: "RDD[bytes]"
+    starts: Sequence[int]  # the number of each partition's first row, and then of all rows
 
     def map(
         self, function: Callable[[Batch], Result], merge: Merge[Result] | None = None
     ) -> list[Result]:
-        def visit(batches: Iterable[pa.RecordBatch]) -> Iterator[Result]:
-            for batch in batches:
-                for block in batch[0]:
-                    yield function(unpack(memoryview(block.as_buffer())))
+        features, classes, starts = self.features, self.classes, self.starts  # `self` cannot travel
 
-        return over_partitions(self.blocks, self.n_partitions, visit, merge)
+        def visit(partition: int, blocks: Iterable[bytes]) -> Iterator[Result]:
+            numbers = range(starts[partition], starts[partition + 1])
+            return map(function, batches_of(blocks, features, classes, numbers))
+
+        return over_partitions(self.blocks, visit, merge)
+
+
+@contextmanager
+def cached(
+    frame: DataFrame, convert: Callable[[int, Iterable[pa.RecordBatch]], Iterable[bytes]]
+) -> Iterator["RDD[bytes]"]:
+    """What `convert` makes of each partition, given its number, computed once when first read.
+
+    The JVM keeps plain byte arrays and hands them to Python as they are. From a cached DataFrame
+    it would copy each several times in every pass.
+    """
+
+    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        context = TaskContext.get()
+        assert context is not None
+        for block in convert(context.partitionId(), batches):
+            yield pa.record_batch({"block": [block]})
+
+    spark: Any = frame.sparkSession
+    as_bytes = spark._jvm.org.apache.spark.sql.Encoders.BINARY()
+    limit = spark.conf.get(_BATCH_BYTES)
+    spark.conf.set(_BATCH_BYTES, _NO_LIMIT)
+    try:  # an RDD keeps the settings under which it was made
+        arrays = getattr(frame.mapInArrow(run, "block binary")._jdf, "as")(as_bytes).toJavaRDD()
+    finally:
+        spark.conf.set(_BATCH_BYTES, limit)
+    blocks: RDD[bytes] = RDD(arrays, spark.sparkContext, NoOpSerializer())
+    try:
+        yield blocks.persist(StorageLevel.MEMORY_AND_DISK_DESER)
+    finally:
+        blocks.unpersist()
 
 
 def over_partitions(
-    frame: DataFrame,
-    n_partitions: int,
-    visit: Callable[[Iterable[pa.RecordBatch]], Iterable[Result]],
+    items: "RDD[Any]",
+    visit: Callable[[int, Iterable[Any]], Iterable[Result]],
     merge: Merge[Result] | None = None,
 ) -> list[Result]:
-    """What `visit` yields for each partition, in order.
+    """What `visit` yields for each partition, given its number, in order.
 
     Results are merged in that order too, so neither timing nor a retried task changes a sum.
     """
+    fan_in = FAN_IN
 
-    def record(place: int, results: Iterable[Result]) -> pa.RecordBatch:
-        listed = list(results) if merge is None else _folded(merge, results)
-        return pa.record_batch({"place": [place], "result": [pickle.dumps(listed)]})
+    def run(partition: int, own: Iterable[Any]) -> Iterator[tuple[int, list[Result]]]:
+        yield partition, _folded(visit(partition, own), merge)
 
-    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        yield record(partition_number(), visit(batches))
+    def combine(group: int, parts: Iterable[Any]) -> Iterator[tuple[int, list[Result]]]:
+        yield group, _folded(_in_order(parts), merge)
 
-    def combine(group: pa.Table) -> pa.Table:
-        return pa.table(record(group["place"][0].as_py(), _unpickled(group)))
-
-    results, span = frame.mapInArrow(run, _RESULTS), 1
-    while merge and n_partitions > span * FAN_IN:
-        span *= FAN_IN
-        grouped = results.selectExpr("*", f"place DIV {span} AS together").groupBy("together")
-        results = grouped.applyInArrow(combine, _RESULTS)
-    return list(_unpickled(results.toArrow()))
+    results = items.mapPartitionsWithIndex(run)
+    while merge and (count := results.getNumPartitions()) > fan_in:
+        grouped = results.partitionBy(-(-count // fan_in), lambda place: place // fan_in)
+        results = grouped.mapPartitionsWithIndex(combine)
+    return list(_in_order(results.collect()))
 
 
-def partition_number() -> int:
-    context = TaskContext.get()
-    assert context is not None
-    return context.partitionId()
-
-
-def _folded(merge: Merge[Result], results: Iterable[Result]) -> list[Result]:
+def _folded(results: Iterable[Result], merge: Merge[Result] | None) -> list[Result]:
     rest = iter(results)
-    return [reduce(merge, rest, first) for first in rest]
+    return [reduce(merge, rest, first) for first in rest] if merge else list(rest)
 
 
-def _unpickled(records: pa.Table) -> Iterator[Any]:
-    for result in records.sort_by("place")["result"]:
-        yield from pickle.loads(result.as_buffer())
+def _in_order(parts: Iterable[tuple[int, list[Result]]]) -> Iterator[Result]:
+    return chain.from_iterable(results for _, results in sorted(parts, key=itemgetter(0)))

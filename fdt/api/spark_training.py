@@ -4,24 +4,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 from warnings import warn
 
-import numpy as np
 import pyarrow as pa
 
 from fdt.api.handle import Handle
-from fdt.api.spark_rows import Summary, labelled_rows, raw_rows, unchanged
+from fdt.api.spark_blocks import blocks_of, summary_of
+from fdt.api.spark_rows import Summary, labelled_rows, raw_rows
 from fdt.api.spark_session import columns_for, open_frame, plain_columns
 from fdt.api.training import Request, learn, publish, settle
-from fdt.api.training_rows import encoded
 from fdt.data.attributes import Attribute, Kind, Layout, Role
 from fdt.data.features import features_of
 from fdt.data.options import Roles
 from fdt.data.survey import survey
 from fdt.errors import FdtError, FdtWarning
 from fdt.learn.disk import sample_rows_within
-from fdt.learn.packing import packed
 from fdt.learn.source import Source
 from fdt.model.model import Model
 from fdt.store import versions
@@ -101,35 +100,23 @@ def _surveyed(handle: Handle, frame: "DataFrame", roles: Roles) -> Layout:
 def _cached(
     frame: "DataFrame", layout: Layout, learned: Sequence[Attribute], memory: int
 ) -> Iterator[tuple[Facts, Source]]:
-    """Read the frame twice: for its facts, and to keep its encoded rows on the cluster."""
-    from fdt.api.spark_source import SparkSource, over_partitions, partition_number
+    """Read the frame once, for its facts and to keep its encoded rows on the cluster."""
+    from fdt.api.spark_source import SparkSource, cached, over_partitions
 
     attributes = [*learned, layout.target, *layout.having(Role.WEIGHT)]
-    frame, features = frame.select(columns_for(frame, layout, attributes)), features_of(learned)
-    n_partitions = frame.rdd.getNumPartitions()
+    features = features_of(learned)
 
-    def summaries(batches: Iterable[pa.RecordBatch]) -> Iterator[Summary]:
-        for rows in labelled_rows(batches, layout, attributes):
-            yield Summary.of(rows, features, layout, partition_number())
+    def convert(partition: int, batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
+        return blocks_of(labelled_rows(batches, layout, attributes), features, layout, partition)
 
-    parts = over_partitions(frame, n_partitions, summaries, Summary.merged)
-    summary = reduce(Summary.merged, parts, Summary())
-    facts, n_rows = summary.facts(features), summary.n_weighty
-    if not n_rows:
-        raise FdtError(f"No row of the Spark source has a label in {layout.target.name!r}.")
-    starts = np.cumsum([0, *(summary.sizes[number] for number in range(n_partitions))])
-
-    def pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        start, stop = starts[partition_number() :][:2]
-        typed = unchanged(labelled_rows(batches, layout, attributes), stop - start, layout, facts)
-        for block in packed(encoded(typed, layout, facts, start)):
-            yield pa.record_batch({"block": [block]})
-
-    classes = tuple(facts.class_rows)
-    affordable = sample_rows_within(memory, len(features), len(classes))
-    held = min(affordable, _COLLECTED_CELLS // (len(features) + 3), n_rows)
-    blocks = frame.mapInArrow(pack, "block binary").persist()
-    try:
-        yield facts, SparkSource(facts.features, classes, n_rows, held, blocks, n_partitions)
-    finally:
-        blocks.unpersist()
+    with cached(frame.select(columns_for(frame, layout, attributes)), convert) as blocks:
+        parts = over_partitions(blocks, lambda _, own: map(summary_of, own), Summary.merged)
+        summary = reduce(Summary.merged, parts, Summary())
+        facts, n_rows = summary.facts(features), summary.n_weighty
+        if not n_rows:
+            raise FdtError(f"No row of the Spark source has a label in {layout.target.name!r}.")
+        sizes = (summary.sizes[number] for number in range(blocks.getNumPartitions()))
+        starts, classes = list(accumulate(sizes, initial=0)), tuple(facts.class_rows)
+        affordable = sample_rows_within(memory, len(features), len(classes))
+        held = min(affordable, _COLLECTED_CELLS // (len(features) + 3), n_rows)
+        yield facts, SparkSource(facts.features, classes, n_rows, held, blocks, starts)

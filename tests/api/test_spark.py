@@ -129,17 +129,17 @@ def test_a_retried_task_does_not_change_the_model(local, saved, tmp_path, monkey
     calm = local["calm"].train(source=frame, **options)
     over_partitions, folder = spark_source.over_partitions, str(tmp_path)
 
-    def failing_once(frame, n_partitions, visit, merge=None):
-        def visit_and_fail(batches):
+    def failing_once(blocks, visit, merge=None):
+        def visit_and_fail(partition, own):
             from pyspark import TaskContext
 
-            yield from visit(batches)
+            yield from visit(partition, own)
             task = TaskContext.get()
-            if task.partitionId() == 1 and task.attemptNumber() == 0:
+            if partition == 1 and task.attemptNumber() == 0:
                 os.mkdir(f"{folder}/failed{task.stageId()}")
                 raise OSError("The disk is on fire.")
 
-        return over_partitions(frame, n_partitions, visit_and_fail, merge)
+        return over_partitions(blocks, visit_and_fail, merge)
 
     monkeypatch.setattr(spark_source, "over_partitions", failing_once)
     troubled = local["troubled"].train(source=frame, **options)
@@ -148,12 +148,9 @@ def test_a_retried_task_does_not_change_the_model(local, saved, tmp_path, monkey
 
 
 def test_sums_are_merged_on_the_cluster_and_in_order(spark, monkeypatch):
-    def digits(batches):
-        for batch in batches:
-            yield from map(str, batch["id"].to_pylist())
-
     monkeypatch.setattr(spark_source, "FAN_IN", 2)
-    parts = spark_source.over_partitions(spark.range(0, 10, 1, 5), 5, digits, add)
+    digits = spark.sparkContext.parallelize("0123456789", 5)
+    parts = spark_source.over_partitions(digits, lambda _, own: own, add)
     assert parts == ["01234567", "89"]
 
 
