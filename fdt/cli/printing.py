@@ -17,13 +17,15 @@ import click
 
 _GUTTER = "   "
 _LONGEST_PIPED_UNDERLINE = 100
+_MOST_INDENTED = 1000  # records of JSON; indenting is several times slower
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def show(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> None:
     click.get_current_context().obj.end_progress()
     if as_json:
-        click.echo(json.dumps(plain(result), indent=2, ensure_ascii=False))
+        is_long = isinstance(result, list) and len(result) > _MOST_INDENTED
+        click.echo(json.dumps(plain(result), indent=None if is_long else 2, ensure_ascii=False))
     else:
         for_people(result)
 
@@ -42,6 +44,8 @@ def show_text(text: str, output: Path | None, as_json: bool, **about: Any) -> No
 
 def plain(value: Any) -> Any:
     """JSON data. A dataclass's `label` becomes "class", which Python cannot use as a name."""
+    if value is None or isinstance(value, str | int):
+        return value
     if is_dataclass(value):
         names = (field.name for field in fields(value))
         return {"class" if n == "label" else n: plain(getattr(value, n)) for n in names}
@@ -53,7 +57,7 @@ def plain(value: Any) -> Any:
         return int(value) if value == value.to_integral_value() else float(value)
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, str | int) else str(value)
+    return str(value)
 
 
 def table(records: Sequence[Mapping[str, Any]], exact: bool = False) -> None:
