@@ -149,6 +149,6 @@ def print_environment(*peers: str) -> None:
     packages = ("fuzzydt", "numba", "numpy", "scikit-learn", *peers)
     versions = ", ".join(f"{package} {version(package)}" for package in packages)
     print(
-        f"\nCPU time on one thread of {os.cpu_count()} ({platform.machine()}, {platform.system()})."
+        f"\n{os.cpu_count()} cores ({platform.machine()}, {platform.system()})."
         f" Python {platform.python_version()}, {versions}."
     )

@@ -184,7 +184,8 @@ class DuckDBSession(Session):
     @contextmanager
     def writing_in_bulk(self) -> Iterator[None]:
         """DuckDB fills whole row groups on all its threads, but smaller pieces twice and on one."""
-        self._gathered = gathered = defaultdict(list)
+        gathered: dict[str, list[pa.Table]] = defaultdict(list)
+        self._gathered = gathered
         try:
             yield
             for table in list(gathered):
