@@ -53,11 +53,16 @@
 {# One scan sums up a group of columns; the join then turns those columns into rows. #}
 {% macro summary(features, aggregates, by_class) %}
   {% if as_lists %}
-  SELECT place, attribute, {{ "class," if by_class }} COUNT(*) AS n
-    {% for figure, aggregate in aggregates.items() %}, {{ aggregate }}(x) AS {{ figure }}{% endfor %}
-
-  FROM ({{ cells(features, as_number) }}) AS cells JOIN ({{ names(features) }}) AS a USING (place)
-  GROUP BY ALL
+  SELECT place, attribute, s.* EXCLUDE (place)
+  FROM (
+    SELECT place, {{ "class," if by_class }} COUNT(*) AS n
+      {% for figure, aggregate in aggregates.items() %}
+      , {{ aggregate }}(x) AS {{ figure }}
+      {% endfor %}
+    FROM ({{ cells(features, as_number) }}) AS cells
+    GROUP BY ALL
+  ) AS s
+  JOIN ({{ names(features) }}) AS a USING (place)
   {% else %}
   SELECT a.place, a.attribute, {{ "s.class," if by_class }} s.n
     {% for figure in aggregates %}
