@@ -17,23 +17,20 @@
 {% set INTERVALS = 5 %}
 {% set no_text = as_text.format("''") %}
 
-{% macro places(features) %}
-  UNNEST(RANGE({{ features[0].position }}, {{ features[-1].position + 1 }}))
-{% endmacro %}
-
 {% macro cells(features, reading) %}
-  SELECT place, {{ reading.format("cell") }} AS x, class
+  SELECT CAST(heading AS INTEGER) AS place, {{ reading.format("cell") }} AS x, class
   FROM (
-    SELECT {{ places(features) }} AS place,
-      UNNEST([{{ features | join(", ", "expression") }}]) AS cell, {{ label }} AS class
+    SELECT {{ label }} AS class
+      {% for feature in features %}, {{ feature.expression }} AS "{{ feature.position }}"{% endfor %}
+
     FROM {{ train }} AS t
-  ) AS unnested
+  ) UNPIVOT INCLUDE NULLS (cell FOR heading IN (COLUMNS(* EXCLUDE (class))))
 {% endmacro %}
 
 {% macro names(features) %}
   {% if as_lists %}
   {% set listed = json(features | map(attribute="name") | list) %}
-  SELECT {{ places(features) }} AS place,
+  SELECT UNNEST(RANGE({{ features[0].position }}, {{ features[-1].position + 1 }})) AS place,
     {{ as_text.format("UNNEST(CAST(CAST(" ~ literal(listed) ~ " AS JSON) AS VARCHAR[]))") }} AS attribute
   {% endif %}
   {% for feature in features if not as_lists %}
