@@ -156,5 +156,5 @@ def _stands_already(tables: Tables, verdicts: pa.Table) -> pa.Array:
             f"WHERE NOT {tables.same('c', 'r', tables.load.layout.having(Role.FEATURE))}) AS moved",
             [tables.load.key],
         )
-        stands = stands.filter(~(as_case & pc.field("id").isin(rescored[0])))
+        stands = stands.filter(~(as_case & pc.field("id").isin(rescored[0].combine_chunks())))
     return pc.is_in(verdicts["id"], stands["id"])

@@ -52,6 +52,17 @@ def test_a_review_is_filled_in_and_learned_from(loaded, tmp_path):
     assert loaded.train().info.train_rows == model.info.train_rows + 2
 
 
+def test_a_ruling_is_repeated_on_a_key_that_is_text(local):
+    def with_text_key(rows):
+        return rows.set_column(0, "customer", [[f"C{n}" for n in rows["customer"].to_pylist()]])
+
+    dataset = local.load("customers", with_text_key(customers()), id="customer")
+    dataset.train().predict(with_text_key(new_cases()))
+    assert dataset.rulings.add({"C1001": "good"}).added == 1
+    again = dataset.rulings.add({"C1001": "good", "C1002": "bad"})
+    assert (again.added, again.unchanged) == (1, 1)
+
+
 def test_a_repeated_ruling_changes_nothing_and_a_later_one_replaces(loaded):
     loaded.train().predict(new_cases())
     assert loaded.rulings.add({1001: "good"}).added == 1
