@@ -35,13 +35,17 @@ class Cells:
     must match that source's own values when it scores them in SQL.
     """
 
-    def __init__(self, values: pa.Array, verbatim: bool) -> None:
+    def __init__(self, values: pa.Array, verbatim: bool, had_numbers: bool = False) -> None:
         self.values = _plain(values)
         self.verbatim = verbatim
+        self.had_numbers = had_numbers  # stored as such, though words among them made all text
         self.is_text = pa.types.is_string(self.values.type)
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def take(self, rows: pa.Array) -> "Cells":
+        return Cells(self.values.take(rows), self.verbatim, self.had_numbers)
 
     @cached_property
     def _encoded(self) -> pa.DictionaryArray:

@@ -95,7 +95,10 @@ class Converter:
     def _check_units(self, chunk: Chunk, units: pa.Array) -> None:
         """Amounts may leave out their currency. Where the set had none, the first one counts."""
         name, known = self.attribute.name, self.spelling.units
-        for unit in units.drop_null().unique().to_pylist():
+        found = units.drop_null().unique().to_pylist()
+        if found == [""] and chunk.columns[self.column].had_numbers:
+            return
+        for unit in found:
             usual = known.setdefault(name, unit)
             if unit == usual or ("" in (unit, usual) and "%" not in (unit, usual)):
                 known[name] = usual or unit

@@ -51,7 +51,7 @@ def parse_numbers(text: pa.Array, marks: Marks) -> pa.Array:
     digits = pc.replace_substring_regex(pc.if_else(with_comma, swapped, bare), "[, '\u2019]", "")
     digits = nulled(digits, pc.invert(known))
     # An exponent, because dividing by 100 would round twice.
-    percent = pc.and_not(pc.ends_with(text, "%"), matching(bare, ".*[a-zA-Z].*"))
+    percent = pc.and_not(pc.match_substring(text, "%"), matching(bare, ".*[a-zA-Z].*"))
     digits = pc.binary_join_element_wise(digits, pc.if_else(percent, "e-2", ""), "")
     return digits.cast(pa.float64())
 
@@ -96,5 +96,7 @@ def _bare(text: pa.Array) -> pa.Array:
     text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\u2212", "-")
     # Accountants write no money as a dash beside the currency sign.
     text = pc.replace_substring_regex(text, f"^(?:{CURRENCY} *-|- *{CURRENCY})$", "0")
-    text = pc.replace_substring_regex(text, rf"^([(+-]?){CURRENCY} *| ?(?:%|{CURRENCY})$", r"\1")
+    text = pc.replace_substring_regex(
+        text, rf"^([(+-]?){CURRENCY} *| ?(?:%|{CURRENCY})(\)?)$", r"\1\2"
+    )
     return pc.replace_substring_regex(text, r"^\((.+)\)$|^(.+)-$", r"-\1\2")

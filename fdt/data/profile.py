@@ -36,7 +36,7 @@ class Profile:
     examples: dict[Kind, tuple[Spelling, int, str]] = field(default_factory=dict)
     gap_words: Counter[str] = field(default_factory=Counter)
     values: Counter[str] = field(default_factory=Counter)  # until there are too many
-    units: list[str] = field(default_factory=list)  # of its numbers, in order of appearance
+    units: Counter[str] = field(default_factory=Counter)
     missed_values: bool = False
     longest: int = 0
     smallest: float = np.inf
@@ -56,12 +56,14 @@ class Profile:
 
     @property
     def unit(self) -> str:
-        return next(filter(None, self.units), "")
+        """The commonest, so that a refusal points to the odd cell."""
+        ranked = (unit for unit, _ in self.units.most_common() if unit or "%" in self.units)
+        return next(ranked, "")
 
     @property
     def mixes_units(self) -> bool:
         """An amount may leave out its currency, but a percentage needs its sign."""
-        return len(self.units) > 1 + ("" in self.units and self.unit != "%")
+        return len(self.units) > 1 + ("" in self.units and "%" not in self.units)
 
     def add(self, chunk: Chunk, column: int, spelling: Spelling) -> None:
         cells = chunk.columns[column]
@@ -69,8 +71,7 @@ class Profile:
         numbers = None if is_boolean else spelling.plain_numbers(cells, column)
         if numbers is not None:
             self._add_numbers(numbers, cells.values)
-            if "" not in self.units and numbers.drop_null().to_numpy().any():
-                self.units.append("")
+            self.units += Counter({"": np.count_nonzero(numbers.drop_null())})
             if cells.is_text and numbers.null_count > cells.values.null_count:
                 gaps = Cells(cells.values.filter(numbers.is_null()), cells.verbatim)
                 self._add_gap_words(gaps, spelling.values(gaps))
@@ -80,7 +81,7 @@ class Profile:
             self._add_gap_words(cells, text)
             counted = {
                 form: (_n_rows(fits, cells), cells.spread(fits))
-                for form, fits in self._forms_of(text, column, spelling)
+                for form, fits in self._forms_of(text, cells, column, spelling)
             }
         for form, (n_rows, fits) in counted.items():
             if not n_rows:
@@ -95,7 +96,7 @@ class Profile:
             self.missed_values = True
 
     def _forms_of(
-        self, text: pa.Array, column: int, spelling: Spelling
+        self, text: pa.Array, cells: Cells, column: int, spelling: Spelling
     ) -> Iterator[tuple[Kind, pa.Array]]:
         """Each form that occurs, with the distinct values that have it."""
         if self._holds_only_words(text):
@@ -104,8 +105,9 @@ class Profile:
         if set(self.forms) <= {Kind.NUMBER}:
             numbers, strays = spelling.numbers(text, column)
             self._add_numbers(numbers, text)
-            units = units_of(text, numbers).drop_null().unique().to_pylist()
-            self.units += [unit for unit in units if unit not in self.units]
+            units = units_of(text, numbers)
+            for unit in units.drop_null().unique().to_pylist():
+                self.units[unit] += _n_rows(pc.equal(units, unit), cells)
             if not strays.true_count:
                 yield Kind.NUMBER, numbers.is_valid()
                 return

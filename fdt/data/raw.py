@@ -53,7 +53,7 @@ class Chunk:
 
     def take(self, rows: np.ndarray) -> "Chunk":
         indices = pa.array(rows, pa.int64())
-        taken = [Cells(cells.values.take(indices), cells.verbatim) for cells in self.columns]
+        taken = [cells.take(indices) for cells in self.columns]
         return Chunk(taken, self.records[rows])
 
     @cached_property

@@ -15,7 +15,10 @@ from fdt.data.profile import Profile
 from fdt.data.raw import listed, shown
 
 _WORDS = (Kind.CATEGORY, Kind.IDENTIFIER, Kind.TEXT)
-_WITH_UNIT = re.compile(r"[+-]?\d[\d.,]* ?([^\W\d][^\d\s]{0,7}|°\w?)")
+_WITH_UNIT = re.compile(
+    r"[+-]?\d[\d.,']* ?([^\W\d][^\d\s]{0,7}|°\w?)"
+    r"|([A-Z]{3}(?= .*[.,]\d)|[A-Z]{1,2}\$) ?[+-]?\d[\d.,']*"  # CHF 9.50 or R$9, not ISO 9001
+)
 _NAMES_A_DATE = re.compile(r"(?i)(.*[\W_])?(date|when|timestamp)([\W_].*)?|.*_(at|on)")
 _DATES_AS_NUMBERS = {
     "a spreadsheet's serial dates": (30_000, 60_000),  # from 1982 to 2064
@@ -132,5 +135,5 @@ def _unit(profile: Profile) -> str | None:
     for value in profile.values:
         if not (match := _WITH_UNIT.fullmatch(value)):
             return None
-        units.add(match[1])
+        units.add(match[1] or match[2])
     return units.pop() if len(units) == 1 and len(profile.values) > 2 else None

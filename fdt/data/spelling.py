@@ -4,6 +4,7 @@ The user's options come first, then what the source itself shows, then what its 
 with. What is still open after that is refused where it matters.
 """
 
+from collections.abc import Iterable
 from functools import cached_property
 from string import digits
 
@@ -95,6 +96,13 @@ class Spelling:
             point=None if self._hints == {","} else True,
             comma="," in self._hints if self._hints else None,
         )
+
+    def presumes_commas(self, columns: Iterable[int]) -> bool:
+        """Whether nothing but the delimiter makes decimal marks of the commas in these columns."""
+        chunk = self.raw.chunks.first
+        if self.decimal or not chunk or "," not in self._hints:
+            return False
+        return any(chunk.columns[i].contains(",") and self.marks(i).comma for i in columns)
 
     def day_first(self, column: int) -> bool | None:
         """Whether a column's dates start with the day. None if that makes no difference."""

@@ -70,6 +70,7 @@ def survey(train: RawRows, test: RawRows | None, roles: Roles) -> Survey:
     trained = {name: _respellable(profile.values) for name, profile in profiles.items()}
     trained[target] = _commonest_spellings(trained[target], profiles[target].values)
     classes = set(profiles[target].values)
+    units = {name: profile.unit for name, profile in profiles.items() if profile.units}
     for source in sources[1:]:
         _scan(source, profiles)
     _count_missed_values(sources, profiles)
@@ -88,11 +89,13 @@ def survey(train: RawRows, test: RawRows | None, roles: Roles) -> Survey:
         day_first=day_first,
         unlabelled=_words_for_no_label(profiles[target]),
         spellings={name: trained[name] for name in categorical if trained[name]},
-        units={name: profiles[name].unit for name in numeric if profiles[name].units},
+        units={name: units[name] for name in numeric if name in units},
     )
     notes = [note for source in sources for note in source.spelling.raw.notes]
     if roles.target is None:
         notes.append(f"The target is {layout.target.name!r}; --target names another.")
+    if spelling.presumes_commas(i for name, i in sources[0].found.items() if name in numeric):
+        notes.append("A number like 1,234 was read as a little over one; --decimal . overrules.")
     notes += remarks.notes(layout, profiles, [a for a in attributes if a.role != role_of[a.name]])
     inferred = {name for name in names if role_of[name] is Role.FEATURE and name not in stated}
     warnings = [

@@ -59,6 +59,24 @@ def test_a_file_saved_another_way_loads_and_scores_like_the_clean_one(saved, way
     assert load(saved(CLEAN)).score(path) == ROWS
 
 
+def test_joined_files_may_have_a_column_named_like_a_gap(saved):
+    loaded = load(saved("RI,Na,class\n1.5,13,a\n1.6,14,b\n" * 2))
+    assert loaded.rows["Na"] == [13, 14, 13, 14]
+
+
+@pytest.mark.parametrize("between", [" ; ", " | "])
+def test_decimal_commas_between_padded_delimiters_need_no_header(saved, between):
+    loaded = load(saved(f"1,5{between}a\n2,25{between}b\n"))
+    assert loaded.rows == {"column1": [1.5, 2.25], "column2": ["a", "b"]}
+
+
+def test_a_decimal_comma_that_only_the_semicolons_suggest_is_noted(saved):
+    loaded = load(saved("x;class\n1,250;a\n980;b\n"))
+    assert loaded.rows["x"] == [1.25, 980]
+    assert "--decimal" in loaded.notes
+    assert "--decimal" not in load(saved("x;class\n1250;a,b\n980;b\n")).notes
+
+
 def zipped(content):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:

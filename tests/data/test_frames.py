@@ -127,6 +127,18 @@ def test_a_workbook_s_own_numbers_are_safe_from_decimal_commas_in_its_text(tmp_p
     assert load(workbook(tmp_path / "rows.xlsx", data=rows)).rows["x"] == [1.234, None]
 
 
+def test_a_workbook_s_own_numbers_need_no_percent_sign_though_a_gap_is_among_them(tmp_path):
+    def sheet(*cells):
+        rows = [["x", "class"], [], *([cell, "a"] for cell in cells)]
+        return workbook(tmp_path / "rows.xlsx", data=rows)
+
+    loaded = load(pa.table({"x": ["10%"], "class": ["a"]}))
+    assert loaded.score(sheet(0.15, None, "n/a"))["x"] == [0.15, None, None]
+    for doubtful in (["15", "n/a"], [15, "20%"]):
+        with pytest.raises(FdtError, match="'15' differs in unit"):
+            loaded.score(sheet(*doubtful))
+
+
 def test_a_merged_cell_counts_in_each_of_its_rows(tmp_path):
     rows = [[], [None, "x", "class"], [None, 1, "a"], [None, 2], [None, 3, "b"]]
     path = workbook(tmp_path / "rows.xlsx", data=rows)

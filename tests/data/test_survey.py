@@ -139,6 +139,8 @@ def test_nothing_in_an_ignored_column_stops_a_load():
         ({"x": [1, 2], "w": [1, -1]}, {"weight": "w"}, "row 2, column 'w'.*negative"),
         ({"x": ["$1", "2", "€3"]}, {}, "row 3, column 'x'.*unit"),
         ({"x": ["15%", "0", "20"]}, {}, "row 3, column 'x'.*unit"),
+        ({"x": ["1", "1", "15%"]}, {}, "row 3, column 'x'.*unit"),
+        ({"x": ["€3", "$1", "$1"]}, {}, "row 1, column 'x'.*unit"),
         ({"x": [1, np.inf]}, {}, "row 2, column 'x'.*infinite"),
         ({"x": ["1", "-1e308"]}, {}, "row 2, column 'x'.*beyond 1e"),
         ({"x": ["a", "é" * 256]}, {"categorical": "x"}, "row 2.*255 characters"),
@@ -180,6 +182,7 @@ def test_only_columns_that_give_the_label_away_are_warned_of():
     ("columns", "warning"),
     [
         ({"x": ["1 kg", "2.5 kg", "3 kg"], "class": ["a"] * 3}, "unit 'kg'"),
+        ({"x": ["CHF 1'200.50", "CHF 2.50", "CHF 3.00"], "class": ["a"] * 3}, "unit 'CHF'"),
         ({"order_date": [45_300, 45_301], "class": ["a"] * 2}, "serial dates"),
         ({"applied": range(45_300, 45_320), "class": ["a"] * 20}, "serial dates"),
         ({"date": [20240131, 20240201], "class": ["a"] * 2}, "dates without separators"),

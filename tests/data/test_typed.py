@@ -66,6 +66,11 @@ def test_a_unit_may_not_change_far_down_or_in_the_test_rows():
         load(labelled(x=["$1"]), labelled(x=["€3"]))
 
 
+def test_test_rows_are_held_to_the_unit_of_the_training_rows():
+    with pytest.raises(FdtError, match="'15%' differs in unit"):
+        load(labelled(x=[15]), labelled(x=["15%", "20%"]))
+
+
 def test_labels_and_categories_take_the_spelling_that_the_set_has(loaded):
     assert loaded.rows["class"] == ["+1", "-1", "+1", None]
     frame = pa.table({"Unit Price": [1, 2], "code": [7.0, 7.5], "class": [1, -1]})

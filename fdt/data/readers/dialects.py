@@ -30,7 +30,7 @@ DELIMITERS = "\t;|, "
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 _ONE_COLUMN = "\x1f"
 _WIDE_GAP = "  "  # parts the cells of an aligned table whose values hold single spaces
-_SPACED_NUMBERS = re.compile(r"\d%? [-+]?\d|\t|  ")
+_PARTED_OTHERWISE = re.compile(r"\d%? [-+]?\d|[\t;|]|  ")
 _SINGLY_QUOTED = re.compile(r"(?m)(?:^|(?<=[,;\t| ]))'(?:[^'\n]|'')*+'(?=[,;\t| ]|$)")
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
@@ -109,7 +109,7 @@ def _has_commas_only_in_numbers(file: File) -> bool:
     are_numbers = pc.and_(look_like_numbers(words), matching(words, r".*\d,\d.*"))
     if not len(words) or are_numbers.false_count:
         return False
-    if len({row.count(",") for row in rows}) > 1 or any(map(_SPACED_NUMBERS.search, rows)):
+    if len({row.count(",") for row in rows}) > 1 or any(map(_PARTED_OTHERWISE.search, rows)):
         return True
     raise FdtError(
         f"{file.origin}: {shown(rows[0])} could be parted at its commas, or at its spaces with "

@@ -15,7 +15,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from fdt.data.cells import array_of, spell
+from fdt.data.cells import Cells, array_of, spell
 from fdt.data.options import ReadOptions
 from fdt.data.raw import Chunk, RawRows, Replay, listed, rows_per_chunk
 from fdt.data.readers.files import File
@@ -110,4 +110,9 @@ def _chunks(rows: Sequence[Sequence[Any]], first_row: int) -> Iterator[Chunk]:
     for start in range(0, len(rows), step):
         part = rows[start : start + step]
         records = first_row + start + np.arange(len(part))
-        yield Chunk.of(map(array_of, zip(*part, strict=True)), records, verbatim=False)
+        yield Chunk(list(map(_cells, zip(*part, strict=True))), records)
+
+
+def _cells(column: Sequence[Any]) -> Cells:
+    had_numbers = not {int, float}.isdisjoint(map(type, column))
+    return Cells(array_of(column), verbatim=False, had_numbers=had_numbers)

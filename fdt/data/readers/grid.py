@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fdt.data.cells import ALL_GAPS, cast_or_none, flags, matching, tidied
+from fdt.data.cells import ALL_GAPS, Cells, flags, matching, tidied
 from fdt.data.kinds import names_a_key
 from fdt.data.moments import look_like_dates, look_like_times
 from fdt.data.numbers import look_like_numbers
@@ -225,7 +225,7 @@ def _repeated_headers(chunk: Chunk, table: Table) -> np.ndarray:
     named = [pair for pair in zip(chunk.columns, headings, strict=True) if pair[1]]
     for cells, heading in reversed(named):
         is_numeric = cells.plain_numbers is not None
-        if is_numeric and cast_or_none(pa.array([heading]), pa.float64()) is None:
+        if is_numeric and Cells(pa.array([heading]), False).plain_numbers is None:
             return np.empty(0, int)
         is_header &= flags(cells.spread(pc.equal(cells.distinct, heading)))
         if not is_header.any():
