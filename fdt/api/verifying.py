@@ -1,6 +1,6 @@
 """Scoring the same rows in Python and in the server, and comparing the answers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,10 +8,11 @@ import pyarrow as pa
 
 from fdt.api.deciding import Decider
 from fdt.api.handle import Handle
-from fdt.data.encoding import ARROW_TYPES
+from fdt.data.encoding import ARROW_TYPES, arrow_schema
 from fdt.data.options import ReadOptions
 from fdt.data.readers.frames import read_batches
 from fdt.data.typed import typed_rows
+from fdt.errors import FdtError
 from fdt.model.model import Model
 from fdt.model.probes import probe_rows
 from fdt.sqlgen.query import probability_columns
@@ -37,6 +38,8 @@ class Verification:
 def verify(
     handle: Handle, version: int, model: Model, source: UserRows | None, limit: int
 ) -> Verification:
+    if limit < 0:
+        raise FdtError(f"The limit must be at least 0, not {limit}.")
     with handle.writing() as tables, scratch_tables(tables.session):
         tables.load.check_serves(model, version)
         handle.progress.step("Scoring in Python and in SQL", 0)
@@ -58,7 +61,7 @@ def verify(
 def _own_rows(tables: Tables, model: Model, limit: int) -> pa.Table:
     attributes, parts = tables.load.read_by(model) or [tables.load.layout.target], []
     for side in ("test", "cases", "train"):
-        parts.append(tables.read_all(f"{tables.name(side)} LIMIT {max(int(limit), 0)}", attributes))
+        parts.append(tables.read_all(f"{tables.name(side)} LIMIT {int(limit)}", attributes))
         limit -= len(parts[-1])
     return pa.concat_tables(parts)
 
@@ -76,21 +79,21 @@ def _scored_in_sql(
 ) -> tuple[pa.Table, pa.Table]:
     """The rows as Python reads them, and the server's prediction and probabilities for each."""
     session, attributes = tables.session, tables.load.read_by(model)
-    plain, names = rows.plain, [rows.columns[attribute.name] for attribute in attributes]
-    if plain:
-        read = [(plain.expressions[name], plain.schema.field(name).type) for name in names]
-    else:
-        types = (ARROW_TYPES[attribute.kind] for attribute in attributes)
-        read = list(zip(map(session.dialect.identifier, names), types, strict=True))
-    carry = [(sql, f"fdt_input_{index}") for index, (sql, _) in enumerate(read)]
-    some = f"(SELECT * FROM {rows.sql} AS fdt_all LIMIT {int(limit)})"
-    select = in_database.scored_sql(tables, model, version, replace(rows, sql=some), carry)
+    plain = rows.plain
+    types = [
+        plain.schema.field(rows.columns[a.name]).type if plain else ARROW_TYPES[a.kind]
+        for a in attributes
+    ]
+    carry = {attribute.name: f"fdt_input_{index}" for index, attribute in enumerate(attributes)}
+    select = in_database.scored_sql(tables, model, version, rows.first(limit), carry)
     answers = ["prediction", *probability_columns(model.classes, session.dialect)]
     fields = [(name, pa.string() if name == "prediction" else pa.float64()) for name in answers]
-    fields += [(alias, type) for (_, alias), (_, type) in zip(carry, read, strict=True)]
+    fields += zip(carry.values(), types, strict=True)
     scored = session.read_all(pa.schema(fields), f"({select}\n) AS fdt_scored")
     inputs = scored.drop_columns(answers).rename_columns([a.name for a in attributes])
-    if plain and len(inputs):
+    if not inputs:
+        inputs = arrow_schema(attributes).empty_table()
+    elif plain:
         raw = read_batches(plain.origin, inputs.schema, inputs.to_batches, ReadOptions())
         inputs = pa.Table.from_batches(typed_rows(raw, tables.load.layout, attributes))
     return inputs, scored.select(answers)

@@ -1,7 +1,7 @@
 """Scoring rows where they are, so that they never leave the server."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from fdt.data.attributes import Attribute, Kind, Role
 from fdt.data.options import ReadOptions
@@ -26,6 +26,13 @@ class ServerRows:
     not_null: list[str]
     side: str | None = None  # if they are the set's own
     plain: PlainRows | None = None  # how Python reads them, if they are as the user has them
+
+    def first(self, limit: int) -> "ServerRows":
+        def limited(sql: str) -> str:
+            return f"(SELECT * FROM {sql} AS fdt_all LIMIT {int(limit)})"
+
+        plain = self.plain and replace(self.plain, sql=limited(self.plain.sql))
+        return replace(self, sql=limited(self.sql), plain=plain)
 
 
 def own_rows(tables: Tables, side: str, where: str = "TRUE") -> ServerRows:
@@ -82,15 +89,17 @@ def scored_sql(
     model: Model,
     version: int,
     rows: ServerRows,
-    carry: Sequence[tuple[str, str]],
+    carry: Mapping[str, str],
     key: str | None = None,
     numbered: bool = False,
 ) -> str:
     """A query with `select_sql`'s columns and, if `numbered`, `fdt_place`. Needs `scratch_tables`.
 
     It is the exported query, unless the model is too large for that and has to be walked.
+    `carry` gives an alias to each of the set's columns that should come along.
     """
-    session, columns = tables.session, rows.columns
+    session = tables.session
+    value_sql = rows.plain.expressions.__getitem__ if rows.plain else session.dialect.identifier
     try:
         select = select_sql(
             model,
@@ -98,9 +107,9 @@ def scored_sql(
             rows.sql,
             version=version,
             key=key,
-            columns=columns,
+            columns=rows.columns,
             not_null=rows.not_null,
-            carry=carry,
+            carry=[(value_sql(rows.columns[name]), alias) for name, alias in carry.items()],
         )
     except FdtError:
         return _walked_sql(tables, model, version, rows, carry, key)
@@ -114,19 +123,22 @@ def _walked_sql(
     model: Model,
     version: int,
     rows: ServerRows,
-    carry: Sequence[tuple[str, str]],
+    carry: Mapping[str, str],
     key: str | None,
 ) -> str:
     """The walk sums over each row's rules, so the rows are first given numbers that hold still."""
-    session, staged = tables.session, tables.name(STAGED)
-    walk = walking_select(tables, model, version, staged, "fdt_place", rows.columns)
-    passed = [*([(session.dialect.identifier(key), "id")] if key else []), *carry]
-    session.drop([tables.load.table(STAGED)])
-    session.run_copy(
-        f"CREATE TABLE {staged} AS "
-        f"SELECT {session.row_number_sql} AS fdt_place, fdt_rows.* FROM {rows.sql} AS fdt_rows"
-    )
-    listed = ", ".join(["fdt_place", *(f"{sql} AS {name}" for sql, name in passed)])
+    session, load, staged = tables.session, tables.load, tables.name(STAGED)
+    passed = [*([(load.key.name, "id")] if key else []), *carry.items()]
+    needed = [*(attribute.name for attribute in load.read_by(model)), *dict(passed)]
+    copies = {name: f"fdt_copy_{index}" for index, name in enumerate(needed)}
+    walk = walking_select(tables, model, version, staged, "fdt_place", copies)
+
+    copied = [f"{session.row_number_sql} AS fdt_place"]
+    copied += [f"{session.dialect.identifier(rows.columns[n])} AS {c}" for n, c in copies.items()]
+    source = (rows.plain or rows).sql  # a new table would refuse, say, a zero date as it is
+    session.drop([load.table(STAGED)])
+    session.run_copy(f"CREATE TABLE {staged} AS SELECT {', '.join(copied)} FROM {source} AS fdt")
+    listed = ", ".join(["fdt_place", *(f"{copies[name]} AS {alias}" for name, alias in passed)])
     return (
         f"SELECT given.*, {session.names(_results(tables, model), 'walked.')} "
         f"FROM (SELECT {listed} FROM {staged}) AS given "
@@ -142,9 +154,8 @@ def score(
     destination = into and _new_table(tables, into)
     key, results = rows.columns.get(load.key.name), session.names(_results(tables, model))
     aliases = {a.name: _alias(tables, a) for a in load.columns if store and a.name in rows.columns}
-    carry = [(session.dialect.identifier(rows.columns[n]), alias) for n, alias in aliases.items()]
     with scratch_tables(session):
-        select = scored_sql(tables, model, version, rows, carry, key, numbered=store)
+        select = scored_sql(tables, model, version, rows, aliases, key, numbered=store)
         if not store:
             listed = f"id, {results}" if key else results
             session.run_copy(

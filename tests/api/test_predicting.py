@@ -1,3 +1,5 @@
+from datetime import date, timedelta
+
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -167,6 +169,30 @@ def test_a_model_too_large_to_export_is_still_scored_in_sql(db, name, key, monke
     assert [row.pop("id") for row in decided] == ids_in(dataset, "cases")
     assert decided == [pytest.approx(row, abs=1e-9) for row in expected]
     assert model.predict_in_database(into=f"fdt_{name}.unrecorded", store=False) == len(decided)
+
+
+@pytest.mark.parametrize("most_terms", [limits.MOST_TERMS, 0])
+def test_verify_takes_whatever_a_table_holds(db, name, most_terms, monkeypatch):
+    rows = customers(120)
+    days = [date(2024, 1, 1) + timedelta(n % 90) for n in range(len(rows))]
+    rows = rows.set_column(4, "risk", [["good" if d.month == 1 else "bad" for d in days]])
+    dataset = db.load(name, rows.append_column("day", [days]), id="customer", target="risk")
+    model, stump = dataset.train(), dataset.train(max_rules=1)
+    monkeypatch.setattr(limits, "MOST_TERMS", most_terms)
+    dataset.sql("CREATE TABLE theirs AS SELECT t.*, 1 AS fdt_place FROM train AS t")
+    source = f"fdt_{name}.theirs"
+    with dataset._handle.writing() as tables:
+        if tables.session.dialect.name != "duckdb":
+            tables.session.run("SET SESSION sql_mode = ''")
+            tables.session.run(f"UPDATE {source} SET day = '0000-00-00' WHERE customer < 5")
+
+    for each in (model, stump):
+        found = each.verify(from_table=source)
+        assert (found.rows - found.probes, found.mismatches) == (len(rows), 0)
+        found = each.verify(query=f"SELECT * FROM {source} WHERE FALSE")
+        assert (found.rows - found.probes, found.mismatches) == (0, 0)
+    with pytest.raises(fdt.FdtError, match="at least 0"):
+        model.verify(limit=-1)
 
 
 def test_a_row_names_the_version_that_decided_it(loaded_locally):
