@@ -16,6 +16,7 @@ def explanation_lines(explanation: "Explanation") -> list[str]:
     sections = [
         _decision(explanation),
         *_rules(explanation),
+        _balance(explanation),
         [f"Note: {note}" for note in explanation.notes],
         _what_ifs(explanation),
     ]
@@ -73,6 +74,22 @@ def _rule(rule: "FiredRule") -> list[str]:
         f"{title}, for {name_text(rule.label)} ({evidence})",
         *(f"  {value:<{widths[0]}}  {fit:>{widths[1]}}  {text}" for value, fit, text in table),
     ]
+
+
+def _balance(explanation: "Explanation") -> list[str]:
+    """Strengths alone can mislead: a weak rule that is sure outweighs a strong one that is not."""
+    chosen, rival = explanation.prediction, explanation.runner_up
+    if explanation.votes or rival is None or len(explanation.rules) < 2:
+        return []
+    leads = [rule.contribution[chosen] - rule.contribution[rival] for rule in explanation.rules]
+    parts = [
+        f"rule {rule.rule} {lead:+.2f}"
+        for rule, lead in zip(explanation.rules[:_MOST_RULES], leads, strict=False)
+    ]
+    if others := leads[_MOST_RULES:]:
+        parts.append(f"the rest {sum(others):+.2f}")
+    sides = f"{name_text(chosen)} against {name_text(rival)}"
+    return [f"Score for {sides}: {', '.join(parts)}; in all {sum(leads):+.2f}."]
 
 
 def _what_ifs(explanation: "Explanation") -> list[str]:

@@ -1,4 +1,7 @@
+import re
+
 import pyarrow as pa
+import pytest
 
 from fdt.cli.show_explanation import explanation_lines
 from fdt.model.explanation import explain
@@ -23,12 +26,24 @@ def test_one_tree():
         "  value  fit  condition",
         "  36     20%  age is below about 30 (100% at 20, 0% at 40)",
         "",
+        "Score for yes against no: rule 3 +0.64, rule 1 -0.16; in all +0.48.",
+        "",
         "Note: income is 120, out of the training range, 0 to 100.",
         "",
         "What would change the decision:",
         "  age = 30 gives no (50%)",
         "  colour = red gives no (90%)",
     ]
+
+
+def test_the_rules_that_are_not_shown_still_count_in_the_score():
+    halves = ramp(AGE, 20, 40, NO, among(COLOUR, {"pink": 0.5}))
+    explanation = explain(sketch(ramp(AGE, 30, 50, halves, halves)), ROW)
+    (line,) = (line for line in explanation_lines(explanation) if line.startswith("Score"))
+    *parts, total = map(float, re.findall(r"[+-]\d\.\d\d", line))
+    lead = explanation.scores[explanation.prediction] - explanation.scores[explanation.runner_up]
+    assert (len(explanation.rules), len(parts), total) == (6, 4, round(lead, 2))
+    assert sum(parts) == pytest.approx(total, abs=0.02)
 
 
 def test_it_says_so_when_nothing_would_change_the_decision():
