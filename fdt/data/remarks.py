@@ -113,11 +113,12 @@ def _about_twins(values: Iterable[str], subject: str) -> Iterator[str]:
     """A warning of values that a person would take for one another."""
     alike = defaultdict(list)
     for value in values:
-        alike[" ".join(normalize("NFKC", value).casefold().split()).rstrip(".")].append(value)
+        plain = " ".join(normalize("NFKC", value).casefold().split()).rstrip(".")
+        alike[plain.lstrip("0") if plain.isdecimal() else plain].append(value)
     if twins := [value for group in alike.values() if len(group) > 1 for value in group]:
         yield (
-            f"{subject} {listed(twins)} differ only in letter case, spacing or a full stop, and "
-            "are kept apart. Correct any that is a slip."
+            f"{subject} {listed(twins)} differ only in letter case, spacing, leading zeros or a "
+            "full stop, and are kept apart. Correct any that is a slip."
         )
 
 

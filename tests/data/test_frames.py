@@ -80,6 +80,12 @@ def test_pandas_markers_and_numpy_scalars_become_nulls_and_plain_values():
     }
 
 
+def test_pandas_periods_and_intervals_read_as_they_print():
+    months, bands = pd.period_range("2024-01", periods=2, freq="M"), pd.cut([1, 9], [0, 5, 10])
+    rows = load(pd.DataFrame({"month": months, "band": bands})).rows
+    assert rows == {"month": ["2024-01", "2024-02"], "band": ["(0, 5]", "(5, 10]"]}
+
+
 def test_a_named_index_is_a_column_and_repeated_names_keep_their_data():
     frame = pd.DataFrame([[1, 2, "a"]], pd.Index([7], name="key"), ["x", "x", "class"])
     assert load(frame, id="key").rows == {"key": [7], "x": [1], "x_2": [2], "class": ["a"]}
@@ -188,9 +194,10 @@ def test_a_spreadsheet_error_is_named_by_its_row(tmp_path):
         (b'{"x": 1, "y": "a"}\n{"x": 2,\n', "line 2 is not valid JSON"),
         (b'{"x": {"0": 1, "1": 2}, "y": {"0": "a", "1": "b"}}', "orient='records'"),
         (b'{"x": 1, "y": "a"}\n[1]\n', "not a JSON object"),
+        (b'{"x": "cut \\ud83d", "y": "a"}\n', "half of a character"),
         (b'{"x": ' + b"[" * 200_000 + b"]" * 200_000 + b', "y": "a"}\n', "line 1"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_broken_file_is_refused(saved, content, message):
     with pytest.raises(FdtError, match=message):

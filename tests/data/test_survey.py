@@ -193,6 +193,7 @@ def test_only_columns_that_give_the_label_away_are_warned_of():
             {"x": ["red", "red."], "class": ["a", "b"]},
             "'x', the categories 'red', 'red.' differ only",
         ),
+        ({"x": ["007", "7"], "class": ["a", "b"]}, "'007', '7' differ only"),
         ({"x": [1, 2], "class": ["yes", "NA"]}, "'NA' counts as a class"),
     ],
 )

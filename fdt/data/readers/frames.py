@@ -1,6 +1,7 @@
 """Sources that already have types: pandas, Polars and Arrow frames, and streams of batches."""
 
 from collections.abc import Callable, Generator, Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -60,10 +61,12 @@ def _table_of(frame: Any) -> pa.Table:
 
 def _from_pandas(series: Any) -> pa.Array:
     if series.dtype != object:
-        try:
-            return pa.array(series, from_pandas=True)
-        except (pa.ArrowException, TypeError):
-            pass  # sparse columns, and categories of mixed types, go the way of objects
+        # Sparse columns and categories of mixed types go the way of objects. So do periods and
+        # intervals, which Arrow holds as ordinals and pairs.
+        with suppress(pa.ArrowException, TypeError):
+            values = pa.array(series, from_pandas=True)
+            if not isinstance(getattr(values.type, "value_type", values.type), pa.ExtensionType):
+                return values
     objects = series.to_numpy(object, copy=True)
     objects[series.isna().to_numpy()] = None
     return array_of(objects.tolist())

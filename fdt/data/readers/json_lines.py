@@ -15,7 +15,7 @@ import pyarrow.json
 from fdt.data.cells import array_of, utf8_of
 from fdt.data.limits import LARGEST_JSON_ARRAY, check_width
 from fdt.data.options import ReadOptions
-from fdt.data.raw import Chunk, RawRows, Replay, read_ahead, unique_names
+from fdt.data.raw import Chunk, RawRows, Replay, read_ahead, shown, unique_names
 from fdt.data.readers.files import File, Lines
 from fdt.errors import FdtError
 
@@ -127,4 +127,10 @@ def _table_of(file: File, objects: list[Any]) -> pa.Table:
         raise FdtError(f"{file.origin} has a row that is not a JSON object. Make each row one.")
     fields = dict.fromkeys(field for each in objects for field in each)
     check_width(file.origin, len(fields))
-    return pa.table({field: array_of([each.get(field) for each in objects]) for field in fields})
+    try:
+        return pa.table({name: array_of([each.get(name) for each in objects]) for name in fields})
+    except UnicodeEncodeError as error:
+        raise FdtError(
+            f"{file.origin}: {shown(error.object)} has half of a character, as when an emoji is "
+            f"cut short. Remove the {error.object[error.start]!r}."
+        ) from error
