@@ -14,7 +14,8 @@ from fdt.api.evaluating import TrainedRows, UnknownRows, ids_compare, test_rows
 from fdt.api.handle import Handle
 from fdt.model.difference import ModelDifference, compare_models
 from fdt.store import decisions, versions
-from fdt.store.loads import Tables, load_tables
+from fdt.store.load_records import load_tables
+from fdt.store.loads import Tables
 from fdt.store.training_records import open_record
 from fdt.store.versions import Version
 

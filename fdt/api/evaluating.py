@@ -17,7 +17,8 @@ from fdt.learn.evaluation import Evaluation, Scorecard
 from fdt.model.inference import probabilities
 from fdt.model.model import Model
 from fdt.store import rulings
-from fdt.store.loads import Load, Tables, load_tables
+from fdt.store.load_records import load_tables
+from fdt.store.loads import Load, Tables
 from fdt.store.training_records import feature_hashes, open_record, sorted_hashes
 from fdt.store.versions import Version
 

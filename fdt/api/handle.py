@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from fdt.data.attributes import Layout
 from fdt.progress import Progress
 from fdt.store import loading, sets
-from fdt.store.loads import Tables, load_tables
+from fdt.store.load_records import load_tables
+from fdt.store.loads import Tables
 from fdt.store.session import Server, Session
 
 

@@ -20,7 +20,8 @@ from fdt.store import appending, loading, sets
 from fdt.store.copying import Copier
 from fdt.store.filling import Tally
 from fdt.store.holdout import Holdout
-from fdt.store.loads import Tables, load_tables
+from fdt.store.load_records import load_tables
+from fdt.store.loads import Tables
 from fdt.store.statistics import class_rows
 from fdt.store.user_tables import UserRows
 

@@ -14,7 +14,8 @@ from fdt.data.attributes import Layout
 from fdt.errors import FdtError, FdtWarning
 from fdt.model.model import Model
 from fdt.store import versions
-from fdt.store.loads import Tables, load_tables
+from fdt.store.load_records import load_tables
+from fdt.store.loads import Tables
 from fdt.store.versions import Version
 
 if TYPE_CHECKING:

@@ -18,7 +18,8 @@ from fdt.model.probes import probe_rows
 from fdt.sqlgen.query import probability_columns
 from fdt.store import in_database
 from fdt.store.in_database import ServerRows
-from fdt.store.loads import Tables, scratch_tables
+from fdt.store.load_records import scratch_tables
+from fdt.store.loads import Tables
 from fdt.store.user_tables import UserRows
 
 TOLERANCE = 1e-9

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from fdt.progress import Progress
 from fdt.store import rulings
 from fdt.store.filling import Filler, Tally
+from fdt.store.load_records import scratch_tables
 from fdt.store.loading import Incoming, dealer_after, is_settled
-from fdt.store.loads import SIDES, Tables, scratch_tables
+from fdt.store.loads import SIDES, Tables
 
 
 @dataclass

@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 
 from fdt.data.encoding import Rows
 from fdt.errors import FdtError
-from fdt.store.loads import ROW_NUMBER, Load, Tables, history
+from fdt.store.load_records import history
+from fdt.store.loads import ROW_NUMBER, Load, Tables
 
 _FIELDS = ("version", "prediction", "confidence", "rule", "flags", "source", "decided_at")
 

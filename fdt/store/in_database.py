@@ -11,7 +11,8 @@ from fdt.sqlgen.query import probability_columns, select_sql
 from fdt.store.copying import Copier
 from fdt.store.decisions import DecisionWriter
 from fdt.store.filling import STAGED
-from fdt.store.loads import ROW_NUMBER, Tables, scratch_tables
+from fdt.store.load_records import scratch_tables
+from fdt.store.loads import ROW_NUMBER, Tables
 from fdt.store.scoring_views import walking_select
 from fdt.store.sets import PUBLIC_NAMES
 from fdt.store.user_tables import PlainRows, UserRows

@@ -21,15 +21,8 @@ from fdt.store.filling import (
     side_keys,
 )
 from fdt.store.holdout import Dealer, Holdout
-from fdt.store.loads import (
-    MOST_ROWS,
-    ROW_NUMBER,
-    SIDES,
-    Tables,
-    discard_unpublished,
-    load_tables,
-    new_load,
-)
+from fdt.store.load_records import discard_unpublished, load_tables, new_load
+from fdt.store.loads import MOST_ROWS, ROW_NUMBER, SIDES, Tables
 from fdt.store.session import Session
 from fdt.store.statistics import statistics_views
 

@@ -19,7 +19,7 @@ from fdt.model.probes import probe_rows
 from fdt.model.reasons import grounds_of
 from fdt.progress import SILENT
 from fdt.store import loading, scoring_views, sets, versions
-from fdt.store.loads import load_tables
+from fdt.store.load_records import load_tables
 from fdt.store.servers import server_at
 from tests.model.learned_models import LEARNED, learned_model
 from tests.model.plain_models import balanced, chain, stump
