@@ -36,6 +36,11 @@ def open_frame(source: Any, master: str | None) -> Iterator["DataFrame"]:
             "DataFrame as `source`. Any other source goes through `load`."
         )
     _check_installed(needs_java=is_name)
+    if _is_remote(source, master):
+        raise FdtError(
+            "fdt cannot train through Spark Connect, which has no RDDs. Run it on the cluster, "
+            "with a master such as spark://HOST:7077 or yarn."
+        )
     with _short_errors(), warnings.catch_warnings():
         # PySpark imports pandas, but no row passes through it here.
         warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
@@ -88,6 +93,14 @@ def _check_installed(needs_java: bool) -> None:
             "Spark needs Java 17 or newer. Install it, as with `apt install default-jre-headless`, "
             "or name its folder in JAVA_HOME."
         )
+
+
+def _is_remote(source: Any, master: str | None) -> bool:
+    from pyspark.sql import is_remote
+
+    if is_spark_frame(source):
+        return "_jdf" not in vars(source)
+    return str(master).startswith("sc://") or "SPARK_REMOTE" in os.environ or is_remote()
 
 
 @contextmanager

@@ -147,6 +147,26 @@ def test_a_retried_task_does_not_change_the_model(local, saved, tmp_path, monkey
     assert checksum(troubled.model) == checksum(calm.model)
 
 
+def test_partitions_with_nothing_to_learn_from_change_nothing(spark, local, saved):
+    rows = loans(1200)
+    rows = rows.append_column("weight", [np.ones(len(rows))])
+    roles = {"target": "repaid", "id": "loan_id", "weight": "weight"}
+    options, frame = {"classic": True, "max_depth": 2}, saved(rows)
+    empty = frame.where("hash(loan_id) = 7")
+    unlabelled = frame.withColumn("repaid", frame.repaid.try_cast("int").cast("string"))
+    weightless = frame.withColumn("weight", frame.weight * 0)
+    settings = spark.conf.get(spark_source._BATCH_BYTES)
+
+    plain = local["loans"].train(source=frame, **roles, **options)
+    padded = local["loans"].train(source=empty.union(frame).union(unlabelled).union(weightless))
+
+    np.testing.assert_allclose(padded.model.counts, plain.model.counts)
+    assert spark.conf.get(spark_source._BATCH_BYTES) == settings
+    assert plain.predict(empty, store=False).count() == 0
+    with pytest.raises(FdtError, match="No row of the Spark source"):
+        local["loans"].train(source=empty)
+
+
 def test_sums_are_merged_on_the_cluster_and_in_order(spark, monkeypatch):
     monkeypatch.setattr(spark_source, "FAN_IN", 2)
     digits = spark.sparkContext.parallelize("0123456789", 5)
@@ -227,3 +247,14 @@ def test_one_line_says_what_to_install(local, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "pyspark", None)
     with pytest.raises(FdtError, match=r"pip install '.\[spark\]'"):
         local["loans"].train(spark=MASTER, source="loans.parquet")
+
+
+def test_spark_connect_is_refused_before_any_work(local):
+    from pyspark.sql import DataFrame
+
+    class Remote(DataFrame):
+        """Like Spark Connect's, it has no twin in a JVM."""
+
+    for given in ({"source": object.__new__(Remote)}, {"source": "t", "spark": "sc://localhost"}):
+        with pytest.raises(FdtError, match="cannot train through Spark Connect"):
+            local["loans"].train(**given)
