@@ -58,15 +58,20 @@ class Decider:
 
 
 def rows_to_score(
-    raw: RawRows, layout: Layout, model: Model, also: Sequence[Attribute] = ()
+    raw: RawRows,
+    layout: Layout,
+    model: Model,
+    also: Sequence[Attribute] = (),
+    whole: bool = False,
 ) -> Iterator[tuple[pa.RecordBatch, pa.Array | None]]:
     """Batches with the model's columns and `also`, and the names that a LIBSVM file gives them.
 
-    Every other column but the label comes along if the source has it.
+    The key comes along if the source has it, and if `whole`, so does all else but the label.
     """
     wanted = {feature.column for feature in model.features}
     required = [a for a in layout.attributes if a.name in wanted or a in also]
-    optional = [a for a in layout.attributes if a not in required and a.role is not Role.TARGET]
+    roles = set(Role) - {Role.TARGET} if whole else {Role.KEY}
+    optional = [a for a in layout.attributes if a not in required and a.role in roles]
     done, unseen = 0, Unseen(model.features)
     for rows in typed_rows(raw, layout, required, optional):
         unseen.add(rows)

@@ -165,7 +165,7 @@ def _from_source(
     also = [layout.key] if layout.key and request.store else []
     also += [layout.target] if request.labelled else []
     number = tables.next_number() if request.store and not layout.key else 1
-    for rows, names in rows_to_score(raw, layout, decider.model, also):
+    for rows, names in rows_to_score(raw, layout, decider.model, also, request.store):
         ids = ids_of(rows, layout, number)
         number += len(rows)
         if not layout.key:

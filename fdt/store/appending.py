@@ -8,6 +8,7 @@ from fdt.store.filling import Filler, Tally
 from fdt.store.load_records import scratch_tables
 from fdt.store.loading import Incoming, dealer_after, is_settled
 from fdt.store.loads import SIDES, Tables
+from fdt.store.respelling import refuse_respelled
 
 
 @dataclass
@@ -27,13 +28,25 @@ def append(tables: Tables, incoming: Incoming, progress: Progress) -> tuple[Tall
             tables.create(f"new_{side}")
         incoming.fill(filler)
         with session.transaction():
+            refuse_respelled(tables)
             for side in ("train", "test"):
                 rulings.adopt(tables, side, f"new_{side}")
                 changes.rulings_kept += _keep_rulings(tables, f"new_{side}")
                 _merge(tables, side, ("train", "test"), changes)
             _merge(tables, "cases", ("cases",), changes)
+            _note_lost_labels(tables, progress)
             _close_settled_cases(tables)
     return filler.tally, changes
+
+
+def _note_lost_labels(tables: Tables, progress: Progress) -> None:
+    key = tables.key
+    labelled = " OR ".join(f"{key} IN (SELECT {key} FROM {tables.name(s)})" for s in SIDES[:2])
+    if count := tables.count("new_cases", labelled):
+        progress.note(
+            f"Rows that came without the label that the set has for them: {count:,}. "
+            "The labelled rows stay as they were, and the new values are in `cases`."
+        )
 
 
 def _close_settled_cases(tables: Tables) -> None:

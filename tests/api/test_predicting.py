@@ -195,6 +195,13 @@ def test_verify_takes_whatever_a_table_holds(db, name, most_terms, monkeypatch):
         model.verify(limit=-1)
 
 
+def test_a_column_that_is_neither_read_nor_stored_may_hold_anything(local):
+    model = local.load("a", customers(), id="customer", ignore=["age"]).train()
+    cases = new_cases(2)
+    odd = cases.set_column(2, "age", pa.array(["old", "young"]))
+    assert model.predict(odd, store=False).equals(model.predict(cases, store=False))
+
+
 def test_a_row_names_the_version_that_decided_it(loaded_locally):
     loaded_locally.train().predict(new_cases(1))
     loaded_locally.train(max_rules=2)

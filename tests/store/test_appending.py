@@ -3,7 +3,9 @@
 import pyarrow as pa
 import pytest
 
+import fdt
 from fdt.errors import FdtError
+from fdt.progress import Progress
 from tests.store.owner import objects_in, stored_rows
 
 
@@ -70,3 +72,29 @@ def test_a_column_that_the_set_lacks_is_reported(db, name):
     wider = rows((3, 3, "no")).append_column("fresh", [[1]])
     (note,) = db.load(name, wider, append=True).summary.notes
     assert "'fresh'" in note
+
+
+def test_values_that_a_spreadsheet_respelled_are_refused(db, name):
+    first = [("001", "007", "no"), ("002", "008", "yes")]
+    dataset = db.load(name, rows(*first), id="k")
+    for row, cause in [
+        (("1", "007", "no"), "'k' has '1' where the set has '001'"),
+        (("003", "7", "no"), "'x' has '7' where the set has '007'"),
+        (("003", "007", "Yes"), "'y' has 'Yes' where the set has 'yes'"),
+    ]:
+        with pytest.raises(FdtError, match=cause):
+            db.load(name, rows(row), append=True)
+    assert tuples(dataset)["train"] == first
+    both = rows(*first, ("1", "7", "Yes"))
+    assert db.load(name, both, append=True).summary.changes["added"] == 1
+    assert db.load(name, both[2:], append=True).summary.changes["unchanged"] == 1
+
+
+def test_a_row_that_comes_without_its_label_keeps_it(target, name):
+    notes = []
+    progress = type("Notes", (Progress,), {"note": staticmethod(notes.append)})()
+    db = fdt.connect(target, progress=progress)
+    db.load(name, rows((1, 1, "no"), (2, 2, "yes")), id="k")
+    stored = tuples(db.load(name, rows((1, 5, None), (3, 3, "no")), append=True))
+    assert (stored["train"][0], stored["cases"]) == ((1, 1, "no"), [(1, 5, None)])
+    assert "without the label that the set has for them: 1." in notes[-1]
