@@ -102,6 +102,27 @@ def pruned(outline: Outline, twigs: np.ndarray) -> tuple[Outline, np.ndarray]:
     return outline, kept
 
 
+def bypassed(outline: Outline, leaves: np.ndarray) -> tuple[Outline, np.ndarray]:
+    """Drop these leaves of two-way splits, and let each one's sibling take its parent's place.
+
+    Of leaves that are in each other's way, some stay. Also returns each node's old number.
+    """
+    parents, first = np.unique(outline.parent[leaves], return_index=True)
+    siblings = 2 * outline.first_child[parents] + 1 - leaves[first]
+    is_free = ~np.isin(parents, siblings)
+    parents, siblings = parents[is_free], siblings[is_free]
+    kept = ~np.isin(outline.parent, parents)
+    origins, renumbered = np.arange(len(kept)), np.cumsum(kept) - 1
+    origins[parents], renumbered[siblings] = siblings, renumbered[parents]
+    parent = np.append(NO_PARENT, renumbered[outline.parent[kept][1:]])
+    depth = np.zeros_like(parent)
+    for _ in range(outline.depth.max()):
+        depth[1:] = depth[parent[1:]] + 1
+    moved = select(outline, origins[kept])
+    first_child = np.where(moved.n_children > 0, renumbered[moved.first_child], 0)
+    return moved._replace(parent=parent, first_child=first_child, depth=depth), origins[kept]
+
+
 def select(table: Table, chosen: np.ndarray | slice) -> Table:
     """Some entries of a named tuple of arrays."""
     return type(table)(*(array[chosen] for array in table))

@@ -20,7 +20,10 @@ class Twigs(NamedTuple):
     is_unanimous: np.ndarray  # whether all of its leaves name one class
 
 
-def weigh_twigs(outline: Outline, ramps: Ramps, pool: Pool, sample: Sample, threads: int) -> Twigs:
+def weigh_twigs(
+    outline: Outline, ramps: Ramps, pool: Pool, sample: Sample, threads: int
+) -> tuple[Twigs, np.ndarray]:
+    """Also returns the weight of the rows that reach each node."""
     leaves = np.flatnonzero((outline.feature == LEAF) & (outline.depth > 0))
 
     def by_parent(values: np.ndarray) -> np.ndarray:
@@ -35,15 +38,26 @@ def weigh_twigs(outline: Outline, ramps: Ramps, pool: Pool, sample: Sample, thre
     named = by_parent(np.eye(class_weights.shape[1])[class_weights.argmax(axis=1)])[nodes]
 
     def losses(block: Sample, trail: Trail, _: int) -> np.ndarray:
-        labels, sums = pool.labels[block.rows], np.zeros(len(nodes))
+        labels, sums = pool.labels[block.rows], np.zeros((2, len(outline.parent)))
         shifts = np.zeros((len(labels), class_weights.shape[1]))
         _add_losses(
-            outline, ramps.scores, labels, block.weights, trail, nodes, scores, shifts, sums
+            outline, ramps.scores, labels, block.weights, trail, nodes, scores, shifts, sums[0]
         )
+        _add_reach(block.weights, trail, sums[1])
         return sums
 
-    loss = np.sum(over_trails(outline, ramps, pool, sample, losses, threads), axis=0)
-    return Twigs(nodes, scores, by_parent(class_weights)[nodes], loss, (named > 0).sum(axis=1) == 1)
+    loss, reach = np.sum(over_trails(outline, ramps, pool, sample, losses, threads), axis=0)
+    is_unanimous = (named > 0).sum(axis=1) == 1
+    twigs = Twigs(nodes, scores, by_parent(class_weights)[nodes], loss[: len(nodes)], is_unanimous)
+    return twigs, reach
+
+
+@allocation_free
+@fast_kernel
+def _add_reach(weights: np.ndarray, trail: Trail, reach: np.ndarray) -> None:
+    for node in range(len(reach)):
+        for i in range(trail.starts[node], trail.stops[node]):
+            reach[node] += weights[trail.rows[i]] * trail.strengths[i]
 
 
 @allocation_free

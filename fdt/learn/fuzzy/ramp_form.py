@@ -8,7 +8,7 @@ import numpy as np
 from fdt.kernels import in_threads
 from fdt.learn.fuzzy.assembly import counted
 from fdt.learn.fuzzy.binning import MOST_BINS, bins_of
-from fdt.learn.fuzzy.grower import Outline, Splits, joined, pruned, select
+from fdt.learn.fuzzy.grower import Outline, Splits, bypassed, joined, pruned, select
 from fdt.learn.fuzzy.pool import Encoder, Sample, capacity, draw_sample, fill, interest
 from fdt.learn.fuzzy.profiles import Grid
 from fdt.learn.fuzzy.pruning import Twigs, weigh_twigs
@@ -30,6 +30,8 @@ _ROWS_WORTH_THREADS = 8192
 _SAMPLES_PER_POOL = 8
 _SMALLEST_SAMPLE = 6000
 _PRUNINGS = 4
+# A rule that less than this much of a row reaches has no evidence for what it says.
+_LEAST_SUPPORT = 0.5
 # Growing past a limit on rules and pruning back finds better trees than stopping at it.
 _MOST_SURPLUS = 32
 
@@ -112,9 +114,10 @@ class RampForm:
                 break
             sample = self._draw(outline)
             if stage > 0:
-                twigs = weigh_twigs(outline, self._ramps, self._pool, sample, self._threads)
+                twigs, reach = weigh_twigs(outline, self._ramps, self._pool, sample, self._threads)
                 prices = np.where(twigs.is_unanimous, recipe.keep_repeat, recipe.keep_split)
-                outline = self._prune(outline, select(twigs, twigs.loss < self._price * prices))
+                cheap = select(twigs, twigs.loss < self._price * prices)
+                outline = self._prune(outline, cheap, reach)
             self._tune(outline, sample, rates)
         model = model_of(outline, self._ramps, self._encoder, self._source)
         return true_to_counts(counted(model, self._source, self._threads))
@@ -122,9 +125,11 @@ class RampForm:
     def _cut_back(self, outline: Outline) -> Outline:
         """Drop a few of the least useful twigs, and let the rest make up for them."""
         sample = self._draw(outline)
-        twigs = weigh_twigs(outline, self._ramps, self._pool, sample, self._threads)
-        count = min(len(outline.leaves) - self._max_rules, 1 + len(twigs.node) // 4)
-        outline = self._prune(outline, select(twigs, twigs.loss.argsort(kind="stable")[:count]))
+        twigs, reach = weigh_twigs(outline, self._ramps, self._pool, sample, self._threads)
+        excess = len(outline.leaves) - len(_starved(outline, reach)) - self._max_rules
+        count = min(max(excess, 0), 1 + len(twigs.node) // 4)
+        cheapest = select(twigs, twigs.loss.argsort(kind="stable")[:count])
+        outline = self._prune(outline, cheapest, reach)
         self._tune(outline, sample, _fading(self._recipe.round_steps))
         return outline
 
@@ -142,7 +147,8 @@ class RampForm:
                 splits.feature[i], splits.n_branches[i], self._steps[i] = feature, count, steps[i]
                 splits.score[i], splits.merit[i] = gains[i], merits[i]
 
-    def _prune(self, outline: Outline, twigs: Twigs) -> Outline:
+    def _prune(self, outline: Outline, twigs: Twigs, reach: np.ndarray) -> Outline:
+        """Drop these twigs, and any split whose ramp has drifted away from the rows."""
         ramps = self._ramps
         ramps.scores[twigs.node], ramps.class_weights[twigs.node] = (
             twigs.scores,
@@ -150,7 +156,8 @@ class RampForm:
         )
         ramps.maturity[twigs.node] = ramps.squares[twigs.node] = 0
         outline, kept = pruned(outline, twigs.node)
-        self._ramps = select(ramps, kept)
+        outline, origins = bypassed(outline, _starved(outline, reach[kept]))
+        self._ramps = select(select(ramps, kept), origins)
         return outline
 
     def _draw(self, outline: Outline) -> Sample:
@@ -172,6 +179,12 @@ class RampForm:
 
     def _new_seed(self) -> int:
         return int(self._random.integers(2**63))
+
+
+def _starved(outline: Outline, reach: np.ndarray) -> np.ndarray:
+    leaves = outline.leaves[outline.leaves > 0]
+    is_one_of_two = outline.n_children[outline.parent[leaves]] == 2
+    return leaves[is_one_of_two & (reach[leaves] < _LEAST_SUPPORT)]
 
 
 def _fading(n_steps: int) -> np.ndarray:

@@ -145,8 +145,9 @@ def test_an_offer_has_the_gain_that_its_rows_give(ramps):
 
 
 def test_a_twigs_loss_is_what_replacing_it_by_a_leaf_costs(ramps):
-    twigs, before = weigh_twigs(OUTLINE, ramps, POOL, SAMPLE, 1), slow_loss(ramps)
+    (twigs, reach), before = weigh_twigs(OUTLINE, ramps, POOL, SAMPLE, 1), slow_loss(ramps)
     assert twigs.node.tolist() == [1, 2]
+    assert reach[3:] == pytest.approx(slow_strengths(ramps).sum(axis=0), abs=0.5)
     for node, scores, loss in zip(twigs.node, twigs.scores, twigs.loss, strict=True):
         merged = ramps._replace(scores=ramps.scores.copy())
         merged.scores[OUTLINE.parent == node] = scores
