@@ -13,10 +13,11 @@ from fdt.model.model import LEAF, NO_CATEGORY, PLANE, Model
 from fdt.model.rules import branches_by_input
 from fdt.model.wording import category_degrees
 
-# Enough for every breakpoint of FULLY_PROBED_RULES.
-MOST_PROBES, FULLY_PROBED_RULES = 20_000, 2000
-# A larger model is probed from the roots down, and less, since it is slower on each row.
-_PROBES_OF_LARGER = 4000
+# Enough for every breakpoint of 2,000 rules.
+MOST_PROBES = 20_000
+# SQL is slow on each row of a model with more scores (rules x classes) than this. Such a model
+# gets fewer probes, from the roots down.
+_MOST_SCORES, _PROBES_OF_LARGER = 20_000, 1000
 _MOST_CATEGORIES_PER_SPLIT = 100
 _ROWS_TO_START_FROM = 1000
 _SUM_STEP = 1e-14
@@ -34,7 +35,7 @@ def probe_rows(model: Model, rows: pa.Table) -> pa.Table:
     """
     features = [replace(f, categories=f.categories + _unseen(f)) for f in model.features]
     probes = [np.full(len(features), np.nan)]
-    most = MOST_PROBES if model.n_rules <= FULLY_PROBED_RULES else _PROBES_OF_LARGER
+    most = MOST_PROBES if model.scores.size <= _MOST_SCORES else _PROBES_OF_LARGER
     known = _rows_by_node(model, rows)
     splits = np.flatnonzero(model.nodes.feature != LEAF)
     for node in splits[np.argsort(model.depths[splits], kind="stable")].tolist():

@@ -19,6 +19,7 @@ _FAR = 1e308
 # DuckDB pays for every arm of a CASE, so it looks up more inputs than this in a list.
 MOST_UNLISTED = 4
 _LIST = "inputs"
+MOST_ARMS = 12  # of a CASE that picks an input on other engines
 # These name columns of the steps, so no input may.
 COLUMNS = (_LIST, "node", "feature", "shape", "rule", "strength", "weight", "share", "strongest")
 
@@ -91,16 +92,26 @@ class Splits:
         return self._read(self._numeric, oblique)
 
     def _read(self, features: Sequence[int], more_arms: Sequence[str]) -> str:
+        feature = f"{self._parent}.feature"
         if features and self._walk.has_list:
             # Lists count from 1, and have nothing at 0, where leaves and planes end up.
-            item = f"{_LIST}[GREATEST({self._parent}.feature + 1, 0)]"
-            if not more_arms:
-                return item
-            return f"CASE {self._parent}.feature {' '.join(more_arms)} ELSE {item} END"
-        arms = [f"WHEN {index} THEN {self._walk.inputs.features[index]}" for index in features]
-        if not (arms or more_arms):
-            return f"(NULL + {ZERO})"
-        return f"CASE {self._parent}.feature {' '.join([*arms, *more_arms])} END"
+            otherwise = f"{_LIST}[GREATEST({feature} + 1, 0)]"
+        elif features:
+            otherwise = self._by_halves(features)
+        else:
+            otherwise = f"(NULL + {ZERO})"
+        if not more_arms:
+            return otherwise
+        return f"CASE {feature} {' '.join(more_arms)} ELSE {otherwise} END"
+
+    def _by_halves(self, features: Sequence[int]) -> str:
+        """A CASE tries its arms one by one, so many are first narrowed down."""
+        feature, half = f"{self._parent}.feature", len(features) // 2
+        if len(features) > MOST_ARMS:
+            lower, upper = self._by_halves(features[:half]), self._by_halves(features[half:])
+            return case([(f"{feature} < {features[half]}", lower)], upper)
+        arms = (f"WHEN {index} THEN {self._walk.inputs.features[index]}" for index in features)
+        return f"CASE {feature} {' '.join(arms)} END"
 
     def _within(self, node: str, x: str) -> str:
         return f"{x} > COALESCE({node}.a, {-_FAR}) AND {x} <= COALESCE({node}.d, {_FAR})"

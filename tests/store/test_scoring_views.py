@@ -18,7 +18,7 @@ from fdt.model.memberships import branch_memberships
 from fdt.model.probes import probe_rows
 from fdt.model.reasons import grounds_of
 from fdt.progress import SILENT
-from fdt.store import loading, scoring_views, sets, versions
+from fdt.store import loading, scoring_views, scoring_walk, sets, versions
 from fdt.store.load_records import load_tables
 from fdt.store.servers import server_at
 from tests.model.learned_models import LEARNED, learned_model
@@ -116,6 +116,13 @@ def test_scores_and_firings_agree_at_every_breakpoint(stored, seed):
 @pytest.mark.parametrize("learner", LEARNED)
 def test_every_learner_agrees(stored, learner):
     stored.assert_agrees(learned_model(learner), probe_rows(learned_model(learner), TEST))
+
+
+def test_the_ways_of_picking_among_many_inputs_agree(stored, monkeypatch):
+    monkeypatch.setattr(scoring_walk, "MOST_UNLISTED", 0)
+    monkeypatch.setattr(scoring_walk, "MOST_ARMS", 1)
+    model = random_model(4, n_splits=12)
+    stored.assert_agrees(model, probe_rows(model, TEST))
 
 
 def test_memberships_cover_every_term_of_every_kind_of_split(stored):
