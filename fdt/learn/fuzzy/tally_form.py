@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +20,8 @@ from fdt.learn.fuzzy.tally_pruning import class_shares, not_worth_their_rules, r
 from fdt.learn.fuzzy.terms import Terms
 from fdt.learn.source import Batch, Source
 from fdt.learn.training import Run
-from fdt.model.building import collapse, set_ramps
-from fdt.model.model import Model
+from fdt.model.building import blank_nodes, collapse, set_ramps
+from fdt.model.model import LEAF, NO_PARENT, Members, Model
 
 Divide = Callable[[np.ndarray, str], divisions.Divisions]
 
@@ -40,11 +40,6 @@ class Thresholds(NamedTuple):
 
 _CLASSIC = Thresholds(purity=0.995, min_weight=1.0, min_membership=0.0)
 _CRISP = Thresholds(purity=1.0, min_weight=0.0, min_membership=0.0)
-
-
-class _Branching(NamedTuple):
-    branches: np.ndarray  # as in `Divisions`
-    gap_shares: np.ndarray
 
 
 class TallyForm:
@@ -73,7 +68,12 @@ class TallyForm:
             for i, feature in enumerate(source.features)
             if feature.has_gaps and self._cells.bins.counts[i] > 1
         ]
-        self._branchings: dict[int, _Branching] = {}
+        self._cuts = cache(self._cuts_of)
+        # What has been settled about the splits so far.
+        self._nodes = blank_nodes(np.array([NO_PARENT]), np.array([LEAF]))
+        self._members: list[Members] = []
+        self._term_names: dict[int, str] = {}
+        self._by_gap: list[int] = []
         self._mean_weight = 1.0  # until the first pass
 
     def search(self, outline: Outline, leaves: np.ndarray) -> Splits:
@@ -114,14 +114,15 @@ class TallyForm:
         return max(1, self.most_leaves // 16)
 
     def split(self, outline: Outline, chosen: np.ndarray) -> None:
+        earlier, self._nodes = self._nodes, outline.nodes()
+        for name in ("shape", "corners", "gap_share", "rest_share"):
+            getattr(self._nodes, name)[: len(earlier.parent)] = getattr(earlier, name)
         for i in chosen:
-            weights = self._sums[i, self._cells.of(self._splits.feature[i])][1:].sum(axis=1)
-            branches = self._branches[i, : len(weights)].copy()
-            share_out = divisions.all_to_heaviest if self._options.crisp else shares_of
-            gap_shares = (
-                share_out(np.bincount(branches, weights)) if branches.any() else _GAPS_APART
+            node, feature = int(self._splits.leaf[i]), int(self._splits.feature[i])
+            weights = self._sums[i, self._cells.of(feature)][1:].sum(axis=1)
+            self._settle(
+                node, outline.first_child[node], self._branches[i, : len(weights)], weights
             )
-            self._branchings[int(self._splits.leaf[i])] = _Branching(branches, gap_shares)
 
     def finish(self, outline: Outline) -> Model:
         model = counted(self._model(outline), self._source, self._run.threads)
@@ -136,9 +137,8 @@ class TallyForm:
 
     def _spent_features(self, outline: Outline, leaves: np.ndarray) -> np.ndarray:
         """Per leaf and feature. A classic path reads a value once, after asking if there is one."""
-        by_gap = [node for node, each in self._branchings.items() if not each.branches.any()]
         n_features, read = len(self._source.features), outline.feature.copy()
-        read[by_gap] = n_features
+        read[self._by_gap] = n_features
         above = outline._replace(feature=read).features_above(leaves, n_features + 1)
         return above[:, :n_features] & self._options.classic
 
@@ -152,36 +152,42 @@ class TallyForm:
             return divisions.by_subset if bins.is_categorical[feature] else divisions.by_cut
         return divisions.by_categories if bins.is_categorical[feature] else None
 
+    def _settle(self, node: int, child: int, branches: np.ndarray, weights: np.ndarray) -> None:
+        """Give a new split its memberships. `branches` is as in `Divisions`."""
+        nodes, bins = self._nodes, self._cells.bins
+        feature = nodes.feature[node]
+        share_out = divisions.all_to_heaviest if self._options.crisp else shares_of
+        gap_shares = share_out(np.bincount(branches, weights)) if branches.any() else _GAPS_APART
+        if not branches.any():
+            self._by_gap.append(node)
+        if bins.is_categorical[feature]:
+            taken = branches[bins.of_categories(feature) - 1]
+            for branch in range(len(gap_shares)):
+                self._members.append(set_categories(nodes, child + branch, 1.0 * (taken == branch)))
+        elif branches.any() and feature in self._cells.terms:
+            self._term_names |= set_terms(nodes, node, child, self._cells.terms[feature])
+        else:
+            cut = self._cuts(feature)[branches.argmax() - 1] if branches.any() else LARGEST_NUMBER
+            set_ramps(nodes, np.array([child]), np.array([cut]), np.array([cut]))
+        nodes.gap_share[child : child + len(gap_shares)] = gap_shares
+
+    def _cuts_of(self, feature: int) -> np.ndarray:
+        """A round number above each of the feature's bins, but for the gaps' and the last."""
+        bins, part = self._cells.bins, self._source.features[feature].part
+        some = feature, slice(1, bins.counts[feature] - 1)
+        return round_cut(bins.tops[some], bins.clearances[some], part)
+
     def _model(self, outline: Outline) -> Model:
         """The tree so far, without scores or counts."""
-        nodes, bins, features = outline.nodes(), self._cells.bins, self._source.features
-        members = []
-        term_names: dict[int, str] = {}
-        for node, (branches, gap_shares) in self._branchings.items():
-            feature, child = outline.feature[node], outline.first_child[node]
-            if bins.is_categorical[feature]:
-                taken = branches[bins.of_categories(feature) - 1]
-                for branch in range(len(gap_shares)):
-                    members.append(set_categories(nodes, child + branch, 1.0 * (taken == branch)))
-            elif not branches.any():
-                beyond = np.array([LARGEST_NUMBER])
-                set_ramps(nodes, np.array([child]), beyond, beyond)
-            elif feature in self._cells.terms:
-                term_names |= set_terms(nodes, node, child, self._cells.terms[feature])
-            else:
-                last = feature, [branches.argmax()]
-                cut = round_cut(bins.tops[last], bins.clearances[last], features[feature].part)
-                set_ramps(nodes, np.array([child]), cut, cut)
-            nodes.gap_share[child : child + len(gap_shares)] = gap_shares
         zeros = np.zeros((len(outline.leaves), len(self._source.classes)))
         return Model(
-            features=tuple(features),
+            features=tuple(self._source.features),
             classes=tuple(self._source.classes),
-            nodes=nodes,
+            nodes=self._nodes,
             scores=zeros,
             counts=zeros,
-            members=in_node_order(members),
-            term_names=term_names,
+            members=in_node_order(self._members),
+            term_names=dict(self._term_names),
             conjunction=self._options.conjunction or "product",
             inference=self._options.inference or "weighted",
         )
