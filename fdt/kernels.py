@@ -23,6 +23,9 @@ Result = TypeVar("Result")
 
 # Everything but the assumption that no value is NaN or infinite: a gap is a NaN.
 _RELAXED_ARITHMETIC = {"afn", "arcp", "contract", "nsz", "reassoc"}
+# A call that is left standing finds one copy of its callee in a run that compiles, and another in
+# a run that loads the cache. Each reorders sums in its own way, so the two would learn other trees.
+_INLINED: dict[str, Any] = {"forceinline": True}
 _ONCE = "Compiling for this machine. This happens only once."
 _EVERY_TIME = (
     "Compiling for this machine. To do so only once, set NUMBA_CACHE_DIR to a writable folder."
@@ -101,7 +104,7 @@ def kernel(function: Function) -> Function:
 
 def fast_kernel(function: Function) -> Function:
     """Compile with sums free to be reordered and vectorised. For training only."""
-    return _compile(function, fastmath=_RELAXED_ARITHMETIC)
+    return _compile(function, fastmath=_RELAXED_ARITHMETIC, **_INLINED)
 
 
 def allocation_free(compiled: Function) -> Function:
@@ -119,13 +122,13 @@ def subroutine(function: Function) -> Function:
     It has no cache or entry point of its own. Called from Python, it is plain Python.
     """
     _modules_with_kernels.add(function.__module__)
-    return register_jitable(_nrt=False, no_cfunc_wrapper=True)(function)
+    return register_jitable(_nrt=False, no_cfunc_wrapper=True, **_INLINED)(function)
 
 
 def allocating_subroutine(function: Function) -> Function:
     """A `subroutine` that may make and return arrays."""
     _modules_with_kernels.add(function.__module__)
-    return register_jitable(no_cfunc_wrapper=True)(function)
+    return register_jitable(no_cfunc_wrapper=True, **_INLINED)(function)
 
 
 def in_threads(

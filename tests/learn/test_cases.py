@@ -174,12 +174,20 @@ def twin_checksums(n_jobs):
     return [checksum(quick(form, n_jobs=n_jobs).fit(twins, y).model_) for form in QUICK]
 
 
-def test_identical_columns_give_the_same_model_in_another_process(request):
+def twin_checksums_elsewhere(request):
     script = "from tests.learn.test_cases import twin_checksums; print(*twin_checksums(3))"
-    output = subprocess.check_output(
-        [sys.executable, "-c", script], text=True, cwd=request.config.rootpath
-    )
-    assert output.split() == twin_checksums(1)
+    command = [sys.executable, "-c", script]
+    return subprocess.check_output(command, text=True, cwd=request.config.rootpath).split()
+
+
+def test_identical_columns_give_the_same_model_in_another_process(request):
+    assert twin_checksums_elsewhere(request) == twin_checksums(1)
+
+
+@pytest.mark.lengthy
+def test_the_run_that_compiles_learns_what_later_runs_do(request, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    assert twin_checksums_elsewhere(request) == twin_checksums_elsewhere(request)
 
 
 @each_form
