@@ -9,46 +9,51 @@ from pyarrow.csv import write_csv
 
 import fdt
 from benchmarks.harness import Target, argument_parser, print_table, print_targets
-from benchmarks.processes import run_fdt, run_python
+from benchmarks.processes import Finished, run_fdt, run_python
 from fdt.datasets.synthetic import modem
 
-SET = "benchmark_end_to_end"
+SET, ROUNDS = "benchmark_end_to_end", 3
 
 
-def against_pandas(url: str, folder: Path) -> list[Target]:
-    file = folder / "modem.csv"
-    write_csv(modem(), file)
+def by_pandas(url: str, file: Path) -> Finished:
     server = sa.create_engine(sa.make_url(url).set(drivername="mysql+pymysql"))
     with server.begin() as connection:
         connection.execute(sa.schema.CreateSchema(SET))
     try:
         theirs = sa.make_url(url).set(database=SET).render_as_string(hide_password=False)
-        peer = run_python("-m", "benchmarks.pandas_script", theirs, file)
+        return run_python("-m", "benchmarks.pandas_script", theirs, file)
     finally:
         with server.begin() as connection:
             connection.execute(sa.schema.DropSchema(SET))
+
+
+def by_fdt(url: str, file: Path) -> list[Finished]:
     load = run_fdt(url, "load", SET, file, "--holdout", 0.3)
     train = run_fdt(url, "train", SET, "--json")
-    predict = run_fdt(url, "predict", SET, "-o", folder / "decisions.csv")
+    predict = run_fdt(url, "predict", SET, "-o", file.with_name("decisions.csv"))
     fdt.connect(url).drop(SET)
+    return [load, train, predict]
 
-    steps = (load, train, predict)
-    total = sum(step.seconds for step in steps)
-    print_table(
-        "The modem set on MySQL, in seconds",
-        ("", "load", "train", "predict", "in all", "accuracy"),
-        [
-            (
-                "fdt",
-                *(f"{s.seconds:.1f}" for s in steps),
-                f"{total:.1f}",
-                f"{train.json()['accuracy']:.1%}",
-            ),
-            ("pandas script", "", "", "", f"{peer.seconds:.1f}", f"{float(peer.output):.1%}"),
-        ],
-    )
+
+def against_pandas(url: str, folder: Path) -> list[Target]:
+    file, rows, ratios = folder / "modem.csv", [], []
+    write_csv(modem(), file)
+    for number in range(1, ROUNDS + 1):
+        peer, steps = by_pandas(url, file), by_fdt(url, file)
+        times = [step.seconds for step in steps]
+        ratios.append(peer.seconds / sum(times))
+        rows.append((number, *(f"{s:.1f}" for s in (*times, sum(times), peer.seconds))))
+    header = ("round", "load", "train", "predict", "fdt in all", "the script")
+    print_table("The modem set on MySQL, in seconds", header, rows)
+    train = steps[1]
     return [
-        Target("modem: times faster than the script", peer.seconds / total, 2, "{:.1f}x"),
+        Target("modem: times faster, in the median round", float(np.median(ratios)), 2, "{:.1f}x"),
+        Target(
+            "modem: accuracy, against the script's",
+            train.json()["accuracy"],
+            float(peer.output),
+            "{:.1%}",
+        ),
         Target(
             "modem: training's peak memory, GB", train.peak_bytes / 1e9, 1, "{:.2f}", at_most=True
         ),

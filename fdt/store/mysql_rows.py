@@ -23,7 +23,8 @@ def literals(values: pa.Array, backslash_escapes: bool) -> pa.Array:
         if backslash_escapes:
             text = pc.replace_substring(text, "\\", "\\\\")
         text = pc.replace_substring(text, "'", "''")
-    if pa.types.is_string(values.type) or pa.types.is_temporal(values.type):
+    # A bare fraction would be made a DECIMAL first, and only then a double.
+    if not (pa.types.is_integer(values.type) or pa.types.is_boolean(values.type)):
         text = pc.binary_join_element_wise("'", text, "'", "")
     return text.fill_null("NULL")
 

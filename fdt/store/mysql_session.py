@@ -24,7 +24,7 @@ from fdt.store.session import PlainColumn, Session, batch_rows
 WRITER_WAIT_SECONDS = 120
 READER_WAIT_SECONDS = 30
 
-_WORTH_A_LANE = 50_000  # characters
+_STATEMENTS_PER_COMMIT = 10  # in bulk; each commit waits for the disk
 _SNAPSHOTS = "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"
 
 # InnoDB's limits on a row, less room for the columns that fdt adds beside a decision.
@@ -65,7 +65,7 @@ class MySQLSession(Session):
             "SELECT @@sql_mode, @@max_allowed_packet, USER(), IF(@@log_bin, @@binlog_format, '')"
         ).one()
         self._backslash_escapes = "NO_BACKSLASH_ESCAPES" not in mode
-        self._run_large: Run = self.run
+        self._in_lane: Run | None = None
 
     @property
     def table_options(self) -> dict[str, str]:
@@ -201,22 +201,31 @@ class MySQLSession(Session):
         room = self._packet_bytes - len(start.encode()) - 1024
         for batch in pa.table(rows).to_batches(batch_rows(rows.schema)):
             tuples = mysql_rows.tuples(batch, self._backslash_escapes)
-            for values in mysql_rows.lists_within(tuples, room):
-                is_large = len(values) > _WORTH_A_LANE
-                (self._run_large if is_large else self.run)(start + values)
+            statements = [start + values for values in mysql_rows.lists_within(tuples, room)]
+            if self._in_lane and len(statements) > 1:
+                for first in range(0, len(statements), _STATEMENTS_PER_COMMIT):
+                    self._in_lane(statements[first : first + _STATEMENTS_PER_COMMIT])
+            else:
+                for statement in statements:
+                    self.run(statement)
 
     @contextmanager
     def writing_in_bulk(self) -> Iterator[None]:
         @contextmanager
         def connect() -> Iterator[Run]:
             with self.connection.engine.connect() as connection:
-                yield MySQLSession(connection).run
+                yield MySQLSession(connection)._run_together
 
         try:
-            with in_lanes(connect) as self._run_large:
+            with in_lanes(connect) as self._in_lane:
                 yield
         finally:
-            self._run_large = self.run
+            self._in_lane = None
+
+    def _run_together(self, statements: list[str]) -> None:
+        with self.transaction():
+            for statement in statements:
+                self.run(statement)
 
     def update(self, table: str, source: str, on: str, columns: Sequence[str]) -> None:
         copied = ", ".join(f"t.{column} = s.{column}" for column in columns)
