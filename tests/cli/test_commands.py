@@ -185,3 +185,11 @@ def test_commands_import_only_what_they_need(trained):
     reading = modules_loaded_by("list", "models a", "rules a", "sql a SELECT(1)")
     assert not {"numba", "sklearn", "alembic"} & reading
     assert "sklearn" not in modules_loaded_by("train a", "predict a cases.csv")
+
+
+def test_the_process_does_without_pandas(trained):
+    command = [sys.executable, "-X", "importtime", "-m", "fdt", "predict", "a", "cases.csv"]
+    finished = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert finished.stdout.startswith(("id,", '"id",'))
+    assert " pyarrow.compute" in finished.stderr
+    assert " pandas.core" not in finished.stderr
