@@ -40,9 +40,7 @@ def append(tables: Tables, incoming: Incoming, progress: Progress) -> tuple[Tall
 
 
 def _note_lost_labels(tables: Tables, progress: Progress) -> None:
-    key = tables.key
-    labelled = " OR ".join(f"{key} IN (SELECT {key} FROM {tables.name(s)})" for s in SIDES[:2])
-    if count := tables.count("new_cases", labelled):
+    if count := tables.count("new_cases", tables.is_in(tables.key, "train", "test")):
         progress.note(
             f"Rows that came without the label that the set has for them: {count:,}. "
             "The labelled rows stay as they were, and the new values are in `cases`."
@@ -52,11 +50,9 @@ def _note_lost_labels(tables: Tables, progress: Progress) -> None:
 def _close_settled_cases(tables: Tables) -> None:
     """A row that came without a label last time, and has one now, no longer awaits a decision."""
     cases, key = tables.name("cases"), tables.key
-    labelled = " OR ".join(
-        f"{key} IN (SELECT {key} FROM {tables.name(part)})" for part in ("new_train", "new_test")
-    )
+    labelled = tables.is_in(key, "new_train", "new_test")
     settled = is_settled(tables, tables, f"{cases}.{key}")
-    tables.session.run(f"DELETE FROM {cases} WHERE ({labelled}) AND {settled}")
+    tables.session.run(f"DELETE FROM {cases} WHERE {labelled} AND {settled}")
 
 
 def _keep_rulings(tables: Tables, staged: str) -> int:

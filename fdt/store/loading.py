@@ -186,14 +186,11 @@ def _carry_history(old: Tables, new: Tables) -> None:
 
 def is_settled(tables: Tables, history: Tables, key: str) -> str:
     """A condition on a case's key: a source has labelled the row, and nothing refers to it."""
-    in_train, in_test, is_ruled = (
-        f"{key} IN (SELECT {tables.key} FROM {tables.name(part)})"
-        for part in ("train", "test", "ruled")
-    )
+    is_labelled, is_ruled = tables.is_in(key, "train", "test"), tables.is_in(key, "ruled")
     is_decided = (
         decisions.has_decision(history, key) if history.load.key == tables.load.key else "TRUE"
     )
-    return f"(({in_train} OR {in_test}) AND NOT ({is_ruled}) AND NOT {is_decided})"
+    return f"({is_labelled} AND NOT {is_ruled} AND NOT {is_decided})"
 
 
 def _publish(new: Tables, old: Tables | None) -> None:

@@ -147,6 +147,11 @@ class Tables:
             rows = rows.append_column(name, values)
         self.session.write(self.load.table(part), rows)
 
+    def is_in(self, key: str, *parts: str) -> str:
+        """A condition: one of these tables has a row whose key is the SQL expression `key`."""
+        tests = (f"{key} IN (SELECT {self.key} FROM {self.name(part)})" for part in parts)
+        return f"({' OR '.join(tests)})"
+
     def same(self, left: str, right: str, attributes: Sequence[Attribute]) -> str:
         """A condition: the rows with these aliases agree in these columns, gaps included."""
         equals = self.session.null_safe_equals

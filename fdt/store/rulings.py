@@ -76,17 +76,17 @@ def check_can_be_replayed(old: Tables, layout: Layout) -> None:
 
 def replay(old: Tables, new: Tables) -> None:
     """A ruled row takes the new rows' values if it is among them, and else keeps its own."""
-    session, key = new.session, new.key
+    session = new.session
     batches = session.run(f"SELECT DISTINCT fdt_batch FROM {old.name('ruled')} ORDER BY fdt_batch")
     if not (numbers := batches.scalars().all()):
         return
     for side in SIDES:
         _image_as_ruled(new, side, "r.undone_at IS NULL")
-    loaded = " OR ".join(f"o.{old.key} IN (SELECT {key} FROM {new.name(side)})" for side in SIDES)
+    loaded = new.is_in(f"o.{old.key}", *SIDES)
     session.run(
         f"INSERT INTO {new.name('ruled')} (fdt_batch, fdt_image, {new.columns()}) "
         f"SELECT fdt_batch, fdt_image, {new.carried_columns(old, 'o.')} "
-        f"FROM {old.name('ruled')} AS o WHERE fdt_image = 'ruled' AND NOT ({loaded})"
+        f"FROM {old.name('ruled')} AS o WHERE fdt_image = 'ruled' AND NOT {loaded}"
     )
     for batch in numbers:
         _apply(new, batch, SIDES)
