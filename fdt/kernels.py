@@ -121,14 +121,17 @@ def subroutine(function: Function) -> Function:
 
     It has no cache or entry point of its own. Called from Python, it is plain Python.
     """
-    _modules_with_kernels.add(function.__module__)
-    return register_jitable(_nrt=False, no_cfunc_wrapper=True, **_INLINED)(function)
+    return _register(function, _nrt=False)
 
 
 def allocating_subroutine(function: Function) -> Function:
     """A `subroutine` that may make and return arrays."""
+    return _register(function)
+
+
+def _register(function: Function, **options: Any) -> Function:
     _modules_with_kernels.add(function.__module__)
-    return register_jitable(no_cfunc_wrapper=True, **_INLINED)(function)
+    return register_jitable(no_cfunc_wrapper=True, **_INLINED, **options)(function)
 
 
 def in_threads(

@@ -79,7 +79,6 @@ class _Query:
         self._tables, self._model, self._version = tables, model, f"{version} AS version"
         self._steps, self._names = Steps(dialect, ""), Names(dialect, _TAKEN)
         inputs = Inputs(model, self._steps, self._names, as_codes=True)
-        self._row: Sequence[str] = _ROW  # the columns that tell one row from another
         self._walk = Walk(tables.session, model, version, inputs)
 
     def scores(self) -> str:
@@ -89,7 +88,7 @@ class _Query:
         return self._steps.result(["id", *columns, self._version, "source", "actual"])
 
     def scores_of(self, table: str, key: str, columns: Mapping[str, str]) -> str:
-        self._steps.source, self._row = f"{table} AS fdt_rows", ["id"]
+        self._steps.source = f"{table} AS fdt_rows"
         self._walk.read_inputs(self._steps, self._sources(columns), [(key, "id")])
         outcome = self._decide().columns(self._model, self._dialect)
         return self._steps.result(["id", *outcome, self._version])
@@ -181,7 +180,7 @@ class _Query:
             # Each column looks at every row that it sums, so with many the rows are made few first.
             self._add_leaves("sums", comment, ["SUM(share * l.score) AS score"], ["l.class_index"])
             self._steps.source += " AS l"
-            by_row = f"GROUP BY {', '.join(self._row)}"
+            by_row = f"GROUP BY {', '.join(self._steps.carried)}"
             columns = _sums("l.score", blends)
             self._steps.add("scores", "A column per class.", columns, once=False, clauses=by_row)
         return decide_by_blends(self._model, self._steps, self._names, blends)
@@ -191,7 +190,7 @@ class _Query:
     ) -> None:
         # A leaf has no row for a class that it neither scores nor counts.
         join = self._walk.join("LEFT JOIN", "leaves", "l", f"l.rule = {self._steps.source}.rule")
-        clauses = lines(join, f"GROUP BY {', '.join([*self._row, *grouped])}")
+        clauses = lines(join, f"GROUP BY {', '.join([*self._steps.carried, *grouped])}")
         self._steps.add(name, comment, [*grouped, *sums], once=False, clauses=clauses)
 
     def _per_class(self, word: str) -> list[str]:
